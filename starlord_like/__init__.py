@@ -1,0 +1,45 @@
+"""Fast, self-checking Bayesian inference for models tabulated on grids."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from starlord_like.errors import FitError, InputError, StarlordLikeError
+from starlord_like.version import __version__
+
+if TYPE_CHECKING:
+    from starlord_like.fitting.fit import fit
+    from starlord_like.grid.grid import Grid
+    from starlord_like.model.model import Model
+    from starlord_like.posterior.posterior import Posterior
+    from starlord_like.stars.fit import fit_star
+
+# Imported on first use, so that `starlord-like --help` does not wait for NumPy and numba.
+_MODULES = {
+    "Grid": "grid.grid",
+    "Model": "model.model",
+    "Posterior": "posterior.posterior",
+    "fit": "fitting.fit",
+    "fit_star": "stars.fit",
+}
+
+__all__ = [
+    "FitError",
+    "Grid",
+    "InputError",
+    "Model",
+    "Posterior",
+    "StarlordLikeError",
+    "__version__",
+    "fit",
+    "fit_star",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

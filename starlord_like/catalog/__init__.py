@@ -1,0 +1,1 @@
+"""Many fits: columns, workers and resuming."""

@@ -1,0 +1,54 @@
+"""The errors that the library raises. Each message says what is wrong, where, and what to do."""
+
+import difflib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+
+class StarlordLikeError(Exception):
+    """Base of every error of this package."""
+
+
+class InputError(StarlordLikeError, ValueError):
+    """A file, model, measurement or option cannot be used as given."""
+
+
+class FitError(StarlordLikeError, RuntimeError):
+    """The input is well formed, but no fit was possible."""
+
+
+@contextmanager
+def located(where: object) -> Iterator[None]:
+    """Put `where` in front of any `InputError` raised inside."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from error.__cause__
+
+
+def listing(names: Iterable[object], most: int = 12) -> str:
+    """Names joined with commas, cut short when there are many."""
+    texts = [str(name) for name in names]
+    more = f" and {len(texts) - most} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + more
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
+    """The error for a name that does not exist, with the closest that do."""
+    by_folded = {option.lower(): option for option in known}
+    close = difflib.get_close_matches(name.lower()[:100], by_folded, n=3)
+    if close:
+        advice = f"Did you mean {' or '.join(by_folded[match] for match in close)}?"
+    elif by_folded:
+        advice = f"Choose from {listing(by_folded.values(), 24)}."
+    else:
+        advice = "None is defined."
+    return InputError(f"unknown {kind} {name[:100]!r}. {advice}")
+
+
+def missing_extra(feature: str, extra: str) -> InputError:
+    """The error for a feature whose optional dependency is not installed."""
+    return InputError(
+        f"{feature} needs the optional extra {extra!r}. In a clone of starlord-like, run: "
+        f'pip install ".[{extra}]"'
+    )

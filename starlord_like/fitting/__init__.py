@@ -1,0 +1,1 @@
+"""Running a model through a sampler to a posterior, once or on simulated data."""

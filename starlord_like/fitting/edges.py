@@ -1,0 +1,50 @@
+"""Whether draws pile up where a grid ends or has a hole."""
+
+from collections import Counter
+
+import numpy as np
+
+from starlord_like.arrays import Array
+from starlord_like.model.target import Target
+from starlord_like.posterior.records import Flag
+
+# Each draw is nudged by this share of the difference between two others, which follows the posterior's shape.
+NUDGE = 0.15
+# About this share of the nudged draws leave the grid when it cuts a normal posterior one sigma from its peak.
+MOST_FALLEN = 0.028
+
+
+def edge_flag(target: Target, points: Array) -> Flag | None:
+    if not target.lookups:
+        return None
+    step = NUDGE * (np.roll(points, 1, axis=1) - np.roll(points, points.shape[1] // 2, axis=1))
+    nudged = np.hstack([points + step, points - step])
+    groups = [[prior.log_pdf for prior in target.priors if prior.on_parameter]]
+    groups += [[*point, *outputs] for (_, point), outputs in target.lookups.items()]
+    rows = target.program(*(node for group in groups for node in group))(nudged)
+    priors, *lookups = np.split(rows, np.cumsum([len(group) for group in groups])[:-1])
+
+    # A point that the priors rule out has met a bound that the user chose.
+    alive = (priors > -np.inf).all(axis=0)
+    fallen: Counter[str] = Counter()
+    for (grid, point), values in zip(target.lookups, lookups, strict=True):
+        name = target.grid_name(grid)
+        valid = np.isfinite(values[len(point) :]).all(axis=0)
+        lost = np.flatnonzero(alive & ~valid)
+        alive &= valid
+        if not len(lost):
+            continue
+        for (axis, nodes), x in zip(grid.inputs.items(), values, strict=False):
+            fallen[f"the lower end of {name}.{axis} ({nodes[0]:.4g})"] += int(np.sum(x[lost] < nodes[0]))
+            fallen[f"the upper end of {name}.{axis} ({nodes[-1]:.4g})"] += int(np.sum(x[lost] > nodes[-1]))
+            lost = lost[(x[lost] >= nodes[0]) & (x[lost] <= nodes[-1])]
+        if len(lost):
+            where = ", ".join(f"{axis} = {np.median(x[lost]):.4g}" for axis, x in zip(grid.inputs, values, strict=False))
+            fallen[f"a hole in {name} near {where}"] += len(lost)
+    if fallen.total() <= MOST_FALLEN * nudged.shape[1]:
+        return None
+    return Flag(
+        "grid_edge",
+        f"Draws pile up against {fallen.most_common(1)[0][0]}. The answer may lie beyond it, so the interval on "
+        "that side is set by the grid and not by the data. Use a grid that reaches further, or quote a limit.",
+    )

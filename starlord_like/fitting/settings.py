@@ -1,0 +1,100 @@
+"""The sampler and its settings, from the caller first and the model file second."""
+
+import secrets
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from importlib import import_module
+from numbers import Integral
+from typing import Any
+
+from starlord_like.errors import InputError, listing, unknown
+from starlord_like.samplers import nested
+from starlord_like.samplers.base import Sample
+
+DEFAULT_ESS = 2000
+MOST_ESS = 2_000_000
+
+
+@dataclass(frozen=True)
+class Sampler:
+    module: str
+    options: Mapping[str, str]  # our name for each key of a model file
+    without_effect: str  # Starlord's keys that have no counterpart here
+
+    def load(self) -> Callable[..., Sample]:
+        return import_module(f"starlord_like.samplers.{self.module}").sample
+
+
+SAMPLERS = {
+    "builtin": Sampler(
+        "builtin.sampler",
+        {},
+        "init.nwalkers run.n_samples run.burn_in run.thin run.alpha run.metropolis_frac run.metropolis_presamples "
+        "run.adaptive_pgr_thresh run.max_adapt_iter run.progress",
+    ),
+    "emcee": Sampler(
+        "ensemble",
+        {"init.nwalkers": "walkers", "run.nsteps": "steps", "init.burn_in": "burn_in", "init.thin": "thin"},
+        "init.a init.vectorize run.progress run.threads run.tune run.skip_initial_state_check",
+    ),
+    "dynesty": Sampler(
+        "nested",
+        {f"init.{key}": key for key in nested.INIT_SETTINGS} | {f"run.{key}": key for key in nested.RUN_SETTINGS},
+        "run.print_progress",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    sampler: str
+    seed: int
+    ess: int
+    options: dict[str, Any]
+    notes: tuple[str, ...]
+
+
+def choose_settings(
+    from_file: Mapping[str, Any], sampler: str | None, seed: int | None, ess: int | None, options: Mapping[str, Any]
+) -> Settings:
+    name = str(sampler or from_file.get("sampler", "builtin")).lower()
+    if name not in SAMPLERS:
+        raise unknown("sampler", name, SAMPLERS)
+    chosen, notes = _file_options(from_file, name)
+    for key, value in options.items():
+        if value is None:
+            continue
+        if key not in SAMPLERS[name].options.values():
+            owners = [other for other, known in SAMPLERS.items() if key in known.options.values()]
+            if owners:
+                raise InputError(f"{key} is a setting of the {owners[0]} sampler. Choose that, or leave {key} out.")
+            raise unknown("setting", key, ["sampler", "seed", "ess", *SAMPLERS[name].options.values()])
+        chosen[key] = value
+    if name == "emcee":
+        chosen = {key: whole_number(key, value, int(key != "burn_in")) for key, value in chosen.items()}
+    seed = from_file.get("seed", secrets.randbelow(2**31)) if seed is None else seed
+    ess = from_file.get("ess", DEFAULT_ESS) if ess is None else ess
+    return Settings(name, whole_number("seed", seed, 0), whole_number("ess", ess, 1, MOST_ESS), chosen, tuple(notes))
+
+
+def whole_number(name: str, value: Any, least: int, most: int | None = None) -> int:
+    is_whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
+    if isinstance(value, bool) or not is_whole or value < least or (most is not None and value > most):
+        span = f"of at least {least}" if most is None else f"from {least} to {most:,}"
+        raise InputError(f"{name} must be a whole number {span}, not {value!r}.")
+    return int(value)
+
+
+def _file_options(from_file: Mapping[str, Any], chosen: str) -> tuple[dict[str, Any], list[str]]:
+    options, idle = {}, []
+    for name, sampler in SAMPLERS.items():
+        for stage, table in from_file.get(name, {}).items():
+            for key, value in ((f"{stage}.{key}", value) for key, value in table.items()):
+                known = [*sampler.options, *sampler.without_effect.split()]
+                if key not in known:
+                    raise unknown(f"{name} setting in [sampling]", key, known)
+                if name == chosen and key in sampler.options:
+                    options[sampler.options[key]] = value
+                else:
+                    idle.append(f"{name}.{key}")
+    return options, [f"No effect on this sampler: {listing(idle)}. To get more draws, raise ess."] if idle else []

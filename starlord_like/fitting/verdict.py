@@ -1,0 +1,102 @@
+"""The checks that every fit gets. docs/statistics.md says what each flag means."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from starlord_like.arrays import Array
+from starlord_like.errors import listing
+from starlord_like.fitting.edges import edge_flag
+from starlord_like.fitting.peaks import describe_peaks, find_peaks
+from starlord_like.model.target import Target, Term
+from starlord_like.posterior.records import Flag, TermFit
+from starlord_like.samplers.base import Sample
+
+POOR_FIT_LEVEL = 0.003
+_CHECKED_DRAWS, _PEAK_DRAWS = 512, 4096
+
+
+@dataclass(frozen=True)
+class Verdict:
+    flags: list[Flag]
+    findings: list[str]
+    details: dict[str, Any]
+    terms: list[TermFit]
+
+
+def judge(target: Target, points: Array, sample: Sample) -> Verdict:
+    order = sample.draws.reshape(-1)
+    many = points.take(order[:: max(len(order) // _PEAK_DRAWS, 1)], axis=1)
+    few = np.ascontiguousarray(many[:, :: max(many.shape[1] // _CHECKED_DRAWS, 1)])
+
+    own_priors = [prior for prior in target.priors if prior.on_parameter]
+    values = [value for term in target.terms for value in term.values if len(term.values) == 1]
+    residuals = [residual for term in target.terms for residual in term.residuals]
+    laws = [part.distribution for part in (*own_priors, *target.terms) if part.distribution]
+    nodes = [*values, *residuals, *laws]
+    computed: dict[Any, Any] = dict(zip(nodes, target.program(*nodes).run(few), strict=True))
+    rows = np.array([np.broadcast_to(computed[node], few.shape[1]) for node in (*values, *residuals)]).reshape(-1, few.shape[1])
+    spans = np.sort(rows, axis=1)[:, (np.array([0.16, 0.5, 0.84]) * few.shape[1]).astype(int)].tolist()
+    span_of = dict(zip((*values, *residuals), spans, strict=True))
+    terms = [_term_fit(term, span_of, computed.get(term.distribution)) for term in target.terms]
+
+    p_value = predictive_p_value(rows[len(values) :])
+    peaks = find_peaks(dict(zip(target.parameters, many, strict=True)), sample.ess)
+    peak_flag, places = describe_peaks(peaks, target, many) if peaks else (None, [])
+    flags = [
+        _unconverged_flag(sample),
+        _poor_fit_flag(terms) if p_value < POOR_FIT_LEVEL else None,
+        edge_flag(target, few),
+        peak_flag,
+    ]
+    scores = {prior.label: computed[prior.distribution].score(few[target.parameters.index(prior.label)]) for prior in own_priors}
+    loose = [name for name, score in scores.items() if score.std() > 0.87 and abs(score.mean()) < 0.3]
+    findings = [f"The data barely constrain {listing(loose)}: the result is mostly the prior."] if loose else []
+    details = {"p_value": p_value, "peaks": places}
+    return Verdict([flag for flag in flags if flag], findings, details, terms)
+
+
+def predictive_p_value(residuals: Array) -> float:
+    """The chance that data drawn from the fit would miss it by more, in total or in their worst term.
+
+    `residuals` has one row per term and one column per draw.
+    """
+    if not len(residuals):
+        return 1.0
+    squares = np.square(np.nan_to_num(residuals[:, ::4]))
+    in_total = special.chdtrc(len(squares), squares.sum(axis=0))
+    in_worst = -np.expm1(len(squares) * np.log1p(-special.erfc(np.sqrt(squares.max(axis=0) / 2))))
+    return float(min(in_total.mean(), in_worst.mean()))
+
+
+def _term_fit(term: Term, span_of: dict[Any, list[float]], distribution: Any) -> TermFit:
+    residual = max((span_of[node][1] for node in term.residuals), key=abs, default=None)
+    if len(term.values) != 1:
+        return TermFit(term.label, term.description, residual=residual)
+    low, median, high = span_of[term.values[0]]
+    error = None
+    if term.measured is not None:
+        error = float(np.mean(distribution.quantile(1.0) - distribution.quantile(-1.0))) / 2
+    return TermFit(term.label, term.description, term.measured, error, median, (high - low) / 2, residual)
+
+
+def _unconverged_flag(sample: Sample) -> Flag | None:
+    if not sample.problems:
+        return None
+    return Flag(
+        "unconverged",
+        f"The sampler stopped before it was sure: {'; '.join(sample.problems)}. Do not quote this fit. Let it run "
+        "longer with a higher ess, or check it with another sampler.",
+    )
+
+
+def _poor_fit_flag(terms: list[TermFit]) -> Flag:
+    ranked = sorted(((term.residual, term.label) for term in terms if term.residual), key=lambda pair: -abs(pair[0]))
+    worst = [f"{label} ({residual:+.1f} sigma)" for residual, label in ranked[:4] if abs(residual) >= min(2, abs(ranked[0][0]))]
+    return Flag(
+        "poor_fit",
+        f"The model cannot match the data, so the errors mean little. The worst terms are {listing(worst)}. Check "
+        "these values, their units and errors, and that the grid and priors cover this object.",
+    )

@@ -1,0 +1,1 @@
+"""Tabulated models: the `Grid`, its file, lookups, importers and finding a grid by name."""

@@ -1,0 +1,85 @@
+"""Finding a grid by name or path."""
+
+import os
+import sys
+import zipfile
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+
+import h5py
+import platformdirs
+
+from starlord_like.errors import InputError, located, unknown
+from starlord_like.files import PathLike, existing_file
+from starlord_like.grid.grid import Grid
+from starlord_like.grid.netcdf import file_stamp, read_grid
+from starlord_like.grid.starlord_npz import read_starlord_grid
+
+BUNDLED = Path(__file__).resolve().parent / "bundled"
+BUNDLED_PREFIX = "bundled:"  # names a grid of this package even where a user's own has the same name
+SUFFIXES = (".h5", ".hdf5", ".nc", ".npz")
+
+
+def user_folder() -> Path:
+    """Where the user's own and downloaded grids are found from anywhere."""
+    return Path(os.environ.get("STARLORD_LIKE_DATA") or platformdirs.user_data_path("starlord-like")) / "grids"
+
+
+def starlord_folder() -> Path:
+    default = {"linux": "~/.config/starlord", "darwin": "~/Library/Application Support/starlord"}
+    folder = os.environ.get("STARLORD_DATA_DIR") or default.get(sys.platform, "~/.starlord")
+    return Path(folder).expanduser() / "grids"
+
+
+def available_grids(beside: Sequence[Path] = ()) -> dict[str, Path]:
+    """Every file that a bare name could find. The first folder that has a name wins."""
+    found: dict[str, Path] = {}
+    for folder in _folders(beside):
+        for suffix in SUFFIXES:
+            for path in sorted(folder.glob(f"[!.]*{suffix}")):
+                found.setdefault(path.stem, path)
+    return found
+
+
+def find_grid(source: PathLike, beside: Sequence[Path] = (Path(),)) -> Grid:
+    """Open a grid file, or the grid of that name in the folders `beside` or in the standard ones."""
+    name = os.fspath(source)
+    if name.startswith(BUNDLED_PREFIX):
+        return open_grid(BUNDLED / f"{name.removeprefix(BUNDLED_PREFIX)}.h5")
+    if not isinstance(source, str) or "." in name or os.sep in name:
+        return open_grid(source)
+    for folder in _folders(beside):
+        for suffix in SUFFIXES:
+            if os.path.isfile(path := folder / f"{name}{suffix}"):  # noqa: PTH113 (never raises)
+                return open_grid(path)
+    raise InputError(
+        f"{unknown('grid', name, available_grids(beside))} A grid is found beside the model file, by its path, "
+        f"or in {user_folder()}."
+    )
+
+
+def open_grid(path: PathLike) -> Grid:
+    file = existing_file(path).resolve()
+    with located(path):
+        return _open_once(file, file_stamp(file))
+
+
+def _folders(beside: Sequence[Path]) -> list[Path]:
+    # Starlord's own `mist` has other columns than ours, and models written for it must get that one.
+    return [*beside, user_folder(), starlord_folder(), BUNDLED]
+
+
+@lru_cache(maxsize=16)
+def _open_once(path: Path, _stamp: tuple[int, int, int]) -> Grid:
+    """Repeated fits share one grid, and with it the outputs already read."""
+    if h5py.is_hdf5(path):
+        grid = read_grid(path)
+    elif zipfile.is_zipfile(path):
+        grid = read_starlord_grid(path)
+    else:
+        raise InputError(
+            "this is not a grid file, or it is damaged. A table becomes one with `starlord-like grid import`."
+        )
+    grid.path = path
+    return grid

@@ -1,0 +1,234 @@
+"""The `Grid`: outputs tabulated on the product of its input axes."""
+
+import hashlib
+import html
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from starlord_like.arrays import Array
+from starlord_like.errors import InputError, listing, unknown
+from starlord_like.files import PathLike
+from starlord_like.grid.lookup import AxisIndex, Lookup, interleave
+from starlord_like.grid.names import check_name
+
+if TYPE_CHECKING:
+    from scipy.interpolate import RegularGridInterpolator
+
+MOST_INPUTS = 10
+MOST_NODES = 1_000_000_000
+
+# Outputs asked for earlier stay in the lookup table while it is within these bounds, so that fits that use
+# different outputs of one grid do not each rebuild it.
+_KEPT_OUTPUTS = 24
+_KEPT_VALUES = 25_000_000
+
+
+class Grid:
+    """A model tabulated on a rectangular grid, interpolated multilinearly.
+
+    Args:
+        inputs: The nodes of each axis, strictly increasing or decreasing, at any spacing.
+        outputs: Arrays with one dimension per input, in which NaN marks a hole. A function that returns
+            such an array is called only when the output is needed.
+        name: What a model calls the grid.
+        derived: Expressions for further values. A bare name in them is one of this grid's own.
+        mappings: The expression that feeds an input, where that is not the parameter of the same name.
+        units: Units by name, for tables and plots.
+        citations: Whom to credit, as text or BibTeX.
+        notes: Anything else that a user of the grid should know.
+    """
+
+    def __init__(
+        self,
+        inputs: Mapping[str, ArrayLike],
+        outputs: Mapping[str, ArrayLike | Callable[[], ArrayLike]],
+        *,
+        name: str = "grid",
+        derived: Mapping[str, str] | None = None,
+        mappings: Mapping[str, str] | None = None,
+        units: Mapping[str, str] | None = None,
+        citations: str = "",
+        notes: str = "",
+    ) -> None:
+        if not 1 <= len(inputs) <= MOST_INPUTS or not outputs:
+            raise InputError(
+                f"a grid needs 1 to {MOST_INPUTS} inputs and at least one output, "
+                f"not {len(inputs)} and {len(outputs)}."
+            )
+        axes = {key: _checked_axis(key, nodes) for key, nodes in inputs.items()}
+        self._order = tuple(slice(None, None, -1 if axis[0] > axis[-1] else 1) for axis in axes.values())
+        self.inputs = {key: axis[order] for (key, axis), order in zip(axes.items(), self._order, strict=True)}
+        self.shape = tuple(len(axis) for axis in axes.values())
+        if math.prod(self.shape) > MOST_NODES:
+            raise InputError(f"a grid of shape {self.shape} is past the limit of {MOST_NODES:,} nodes.")
+        self.outputs = tuple(outputs)
+        self.name = name
+        self.derived = dict(derived or {})
+        self.mappings = dict(mappings or {})
+        self.units = dict(units or {})
+        self.citations = citations
+        self.notes = notes
+        self.path: Path | None = None
+        self._check_names()
+        self._sources = {
+            key: source if callable(source) else partial(np.asarray, self._checked_values(key, source).copy())
+            for key, source in outputs.items()
+        }
+        self._table: tuple[dict[str, int], Array] = ({}, np.empty(0))
+        self._digests: dict[str, bytes] = {}
+
+    @staticmethod
+    def load(source: PathLike) -> "Grid":
+        """Open a grid file, or find a grid by name. Outputs are read when they are first needed."""
+        from starlord_like.grid.finding import find_grid
+
+        return find_grid(source)
+
+    def save(self, path: PathLike, *, compress: bool = False) -> None:
+        """Write the grid as netCDF-4."""
+        from starlord_like.grid.netcdf import write_grid
+
+        write_grid(self, path, compress=compress)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Inputs, outputs and derived values."""
+        return (*self.inputs, *self.outputs, *self.derived)
+
+    def __getitem__(self, name: str) -> Array:
+        """The nodes of an input, or the tabulated values of an output, read-only."""
+        if name in self.inputs:
+            return self.inputs[name]
+        if name in self.derived:
+            raise InputError(f"{name} is a derived value, which only a model evaluates: use g.{self.name}.{name}.")
+        if name not in self._sources:
+            raise unknown(f"output of {self.name}", name, self.outputs)
+        values = self._checked_values(name, self._sources[name]())[self._order]
+        values.flags.writeable = False
+        return values
+
+    def __call__(
+        self, *points: ArrayLike, outputs: str | Sequence[str] | None = None, **named: ArrayLike
+    ) -> Any:
+        """Interpolate at points given by position or by name. They broadcast like NumPy arrays.
+
+        Returns a dict of arrays, or one array if `outputs` is one name. Off the grid the value is NaN.
+        """
+        if len(points) + len(named) != len(self.inputs) or set(named) != set(list(self.inputs)[len(points) :]):
+            raise InputError(f"{self.name} takes one value for each of {listing(self.inputs, MOST_INPUTS)}.")
+        given = [*points, *(named[key] for key in list(self.inputs)[len(points) :])]
+        try:
+            arrays = np.broadcast_arrays(*(np.asarray(values, float) for values in given))
+        except (TypeError, ValueError) as error:
+            raise InputError(f"the inputs must be numbers whose shapes broadcast together: {error}") from error
+        names = self._chosen(outputs)
+        rows = self.lookup(names)(*(array.reshape(-1) for array in arrays))
+        values = dict(zip(names, rows.reshape(len(names), *arrays[0].shape), strict=True))
+        return values[outputs] if isinstance(outputs, str) else values
+
+    def interpolator(self, outputs: str | Sequence[str] | None = None) -> "RegularGridInterpolator":
+        """SciPy's interpolator of one output, or of several stacked along a last dimension."""
+        from scipy.interpolate import RegularGridInterpolator
+
+        values = np.stack([self[name] for name in self._chosen(outputs)], axis=-1, dtype=float)
+        values = values[..., 0] if isinstance(outputs, str) else values
+        return RegularGridInterpolator(tuple(self.inputs.values()), values, bounds_error=False)
+
+    def lookup(self, outputs: Sequence[str], slope_along: str | None = None) -> Lookup:
+        """The fast path: a function of 1-D inputs that returns these outputs, or their slopes, as rows."""
+        if slope_along is not None and len(self.inputs[slope_along]) == 1:
+            raise InputError(f"{self.name} has no slope along {slope_along}, which has a single node.")
+        columns, table = self._table
+        if not columns.keys() >= set(outputs):
+            columns, table = self._table = self._interleave(outputs)
+        axis = -1 if slope_along is None else list(self.inputs).index(slope_along)
+        return Lookup(self._axis_index, table, [columns[name] for name in outputs], axis)
+
+    def checksum(self, outputs: Iterable[str] | None = None) -> str:
+        """SHA-256 of the axes, expressions and these outputs, whatever file they came from."""
+        digest = hashlib.sha256(repr((sorted(self.derived.items()), sorted(self.mappings.items()))).encode())
+        for name in [*self.inputs, *sorted(self.outputs if outputs is None else outputs)]:
+            if name not in self._digests:
+                self._digested(name)
+            digest.update(name.encode() + self._digests[name])
+        return digest.hexdigest()
+
+    def __repr__(self) -> str:
+        axes = ", ".join(f"{name}[{len(nodes)}]" for name, nodes in self.inputs.items())
+        return f"<Grid {self.name}: {axes} -> {listing(self.outputs)}>"
+
+    def _repr_html_(self) -> str:
+        rows = [(name, f"{len(x)} nodes from {x[0]:g} to {x[-1]:g}") for name, x in self.inputs.items()]
+        rows += [("outputs", listing(self.outputs, 60)), *self.derived.items()]
+        cells = "".join(f"<tr><th>{html.escape(a)}</th><td>{html.escape(b)}</td></tr>" for a, b in rows)
+        return f"<table><caption>Grid {html.escape(self.name)}</caption>{cells}</table>"
+
+    @cached_property
+    def _axis_index(self) -> AxisIndex:
+        return AxisIndex.of(list(self.inputs.values()))
+
+    def _chosen(self, outputs: str | Sequence[str] | None) -> Sequence[str]:
+        return self.outputs if outputs is None else [outputs] if isinstance(outputs, str) else outputs
+
+    def _interleave(self, wanted: Sequence[str]) -> tuple[dict[str, int], Array]:
+        held, table = self._table
+        names = list(dict.fromkeys([*held, *wanted]))
+        if len(names) > _KEPT_OUTPUTS or len(names) * math.prod(self.shape) > _KEPT_VALUES:
+            names = list(dict.fromkeys(wanted))
+        earlier = table[: len(held) * math.prod(self.shape)].reshape(*self.shape, len(held))
+        arrays = [earlier[..., held[name]] if name in held else self._digested(name) for name in names]
+        return {name: i for i, name in enumerate(names)}, interleave(arrays)
+
+    def _digested(self, name: str) -> Array:
+        """The values. Their digest is taken now, so that a checksum never has to read them again."""
+        values = np.ascontiguousarray(self[name])
+        self._digests[name] = hashlib.sha256(values.data).digest()
+        return values
+
+    def _checked_values(self, name: str, source: ArrayLike) -> Array:
+        values = np.asanyarray(source)
+        if values.dtype.kind not in "fiub":
+            raise InputError(f"output {name} must hold real numbers, not {values.dtype}.")
+        if values.shape != self.shape:
+            raise InputError(
+                f"output {name} has shape {values.shape}, but the inputs ({listing(self.inputs)}) need "
+                f"{self.shape}. With numpy.meshgrid, pass indexing='ij'."
+            )
+        single = values.dtype.kind == "f" and values.dtype.itemsize <= 4
+        values = np.asarray(np.ma.filled(values.astype(np.float32 if single else float, copy=False), np.nan))
+        infinite = np.isinf(values)
+        return np.where(infinite, np.nan, values) if infinite.any() else values
+
+    def _check_names(self) -> None:
+        seen = set()
+        for name in self.names:
+            check_name(name)
+            if name in seen:
+                raise InputError(f"{name} is used twice among the inputs, outputs and derived values.")
+            seen.add(name)
+        check_name(self.name)
+        for name in self.mappings.keys() - self.inputs.keys():
+            raise unknown("input in mappings", name, self.inputs)
+        for name, text in (*self.derived.items(), *self.mappings.items(), *self.units.items()):
+            if not isinstance(text, str):
+                raise InputError(f"the expression or unit of {name} must be text, not {text!r}.")
+
+
+def _checked_axis(name: str, nodes: ArrayLike) -> Array:
+    try:
+        axis = np.array(nodes, float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"input {name} must hold numbers: {error}") from error
+    if axis.ndim != 1 or not len(axis) or not np.isfinite(axis).all():
+        raise InputError(f"input {name} must be a 1-D array of finite numbers, with at least one node.")
+    steps = np.diff(axis)
+    if not ((steps > 0).all() or (steps < 0).all()):
+        raise InputError(f"the nodes of input {name} must be in order and distinct. Sort them, with the outputs.")
+    axis.flags.writeable = False
+    return axis

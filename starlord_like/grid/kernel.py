@@ -1,0 +1,125 @@
+"""The compiled multilinear lookup, specialised on the number of inputs and the table's precision.
+
+It is all in one file because numba's disk cache does not notice a changed callee in another.
+"""
+
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from starlord_like.arrays import Array
+
+# Outputs are interpolated this many at a time, so a table needs LANES - 1 spare values after its last.
+LANES = 8
+# Points are located this many at a time, so that the scratch arrays stay in the first-level cache.
+CHUNK = 128
+
+# Unsigned indices spare numba a check for negative ones on every access.
+index = np.uint64
+
+
+@intrinsic
+def _blend_corners(_: Any, table: Any, origin: Any, weights: Any, steps: Any, sums: Any, p: Any, axes: Any) -> Any:
+    """Set `sums[p]` to the weighted sum, over the corners of point p's cell, of LANES neighbouring outputs.
+
+    numba vectorises only long loops, so this one step is spelled out in LLVM's vector operations.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        origin, p = arguments[1], arguments[5]
+        stored = ir.VectorType(context.get_data_type(table.dtype), LANES)
+        doubles = ir.VectorType(ir.DoubleType(), LANES)
+
+        def address(position: int, *indices: Any) -> Any:
+            kind = signature.args[position]
+            array = context.make_array(kind)(context, builder, arguments[position])
+            indices = tuple(p.type(i) if isinstance(i, int) else i for i in indices)
+            return cgutils.get_item_pointer(context, builder, kind, array, indices)
+
+        def in_every_lane(number: Any) -> Any:
+            vector = builder.insert_element(doubles(None), number, p.type(0))
+            return builder.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), LANES)(None))
+
+        sides = [[in_every_lane(builder.load(address(2, a, side, p))) for side in (0, 1)] for a in range(len(axes))]
+        strides = [builder.load(address(3, a, p)) for a in range(len(axes))]
+
+        def blend(axis: int, at: Any) -> Any:
+            if axis == len(axes):
+                values = builder.load(builder.bitcast(address(0, at), stored.as_pointer()), align=1)
+                return values if stored == doubles else builder.fpext(values, doubles)
+            lower = builder.fmul(sides[axis][0], blend(axis + 1, at))
+            upper = blend(axis + 1, builder.add(at, strides[axis]))
+            return builder.fadd(lower, builder.fmul(sides[axis][1], upper, flags=["contract"]), flags=["contract"])
+
+        builder.store(blend(0, origin), builder.bitcast(address(4, p, 0), doubles.as_pointer()), align=1)
+
+    return numba.void(table, origin, weights, steps, sums, p, axes), generate
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+def interpolate(
+    points: Array,
+    nodes: Array,
+    sizes: Array,
+    buckets: Array,
+    bucket_scales: Array,
+    strides: tuple[int, ...],
+    table: Array,
+    columns: Array,
+    rows: Array,
+    slope_axis: int,
+    weights: Array,
+    steps: Array,
+    origins: Array,
+    sums: Array,
+    result: Array,
+) -> None:
+    """Fill `result[rows[k], p]` with column `columns[k]` of `table` at `points[:, p]`, or NaN off the grid.
+
+    `columns` ascends. With `slope_axis` >= 0 the result is the derivative along that axis. `weights`, `steps`,
+    `origins` and `sums` are scratch space for one chunk of points.
+    """
+    one = index(1)
+    for start in range(0, points.shape[1], CHUNK):
+        count = points.shape[1] - start if start + CHUNK > points.shape[1] else CHUNK
+        for p in range(count):
+            origins[p] = 0
+        for axis in range(len(strides)):
+            last, scale, stride = index(sizes[axis] - 1), bucket_scales[axis], index(strides[axis])
+            low, high = nodes[axis, 0], nodes[axis, last]
+            for p in range(count):
+                x = points[axis, index(start + p)]
+                inside = (low <= x) & (x <= high)
+                x = x if inside else low
+                bucket = index(np.int64((x - low) * scale))
+                cell, end = index(buckets[axis, bucket]), index(buckets[axis, bucket + one])
+                while cell < end:
+                    middle = (cell + end + one) >> one
+                    passed = nodes[axis, middle] <= x
+                    cell, end = (middle if passed else cell), (end if passed else middle - one)
+                if axis == slope_axis:
+                    cell = cell - one if cell == last else cell
+                    upper = 1.0 / (nodes[axis, cell + one] - nodes[axis, cell])
+                    lower = -upper
+                else:
+                    upper = (x - nodes[axis, cell]) / (nodes[axis, cell + one] - nodes[axis, cell])
+                    lower = 1.0 - upper
+                weights[axis, 0, p] = lower if inside else np.nan
+                weights[axis, 1, p] = upper
+                origins[p] += cell * stride
+                # On a node both corners are that node, so that a hole next to it does no harm.
+                steps[axis, p] = stride if upper != 0.0 else index(0)
+
+        first = index(0)
+        for k in range(len(columns)):
+            if k == 0 or columns[k] >= first + index(LANES):
+                first = columns[k]
+                for p in range(count):
+                    _blend_corners(table, origins[p] + first, weights, steps, sums, p, strides)
+            row, lane = index(rows[k]), columns[k] - first
+            for p in range(count):
+                result[row, index(start + p)] = sums[p, lane]

@@ -1,0 +1,131 @@
+"""The grid file: HDF5 laid out as netCDF-4. See docs/formats.md."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from starlord_like.arrays import Array
+from starlord_like.errors import InputError
+from starlord_like.files import PathLike, atomic_write
+from starlord_like.grid.grid import Grid
+from starlord_like.grid.names import as_distinct_names, as_name
+from starlord_like.hdf5 import add_dimension, add_variable, check_format, open_hdf5, text_attribute
+
+FORMAT = "starlord-like grid"
+FORMAT_VERSION = 1
+_CHUNK_VALUES = 500_000
+_NO_COORDINATES = "This is a netCDF dimension but not a netCDF variable"
+
+
+def write_grid(grid: Grid, path: PathLike, *, compress: bool = False) -> None:
+    packing = {"compression": "gzip", "compression_opts": 9, "shuffle": True} if compress else {}
+    with atomic_write(path) as temporary, h5py.File(temporary, "w", track_order=True) as file:
+        file.attrs.update(
+            format=FORMAT,
+            format_version=FORMAT_VERSION,
+            grid_name=grid.name,
+            derived=json.dumps(grid.derived),
+            mappings=json.dumps(grid.mappings),
+            derived_units=json.dumps({key: unit for key, unit in grid.units.items() if key not in grid.outputs}),
+            citations=grid.citations,
+            notes=grid.notes,
+        )
+        axes = [add_dimension(file, name, nodes) for name, nodes in grid.inputs.items()]
+        for name in grid.outputs:
+            add_variable(file, name, grid[name], axes, chunks=_chunks(grid.shape), **packing)
+        for name in grid.units.keys() & file.keys():
+            file[name].attrs["units"] = grid.units[name]
+
+
+def read_grid(path: Path) -> Grid:
+    """Open one of our files, or any netCDF-4 file whose variables lie on numeric coordinates."""
+    with open_hdf5(path) as file:
+        check_format(file, FORMAT, FORMAT_VERSION, required=False)
+        variables = {key: item for key, item in file.items() if _is_variable(item)}
+        if not variables:
+            raise InputError("it has no variables on coordinates. Convert it with `starlord-like grid import`.")
+        axes = max((_dimensions(item) for item in variables.values()), key=len)
+        for axis in axes:
+            if text_attribute(file[axis], "NAME").startswith(_NO_COORDINATES):
+                raise InputError(f"dimension {axis} has no coordinate values. Assign some and save it again.")
+        outputs = [key for key, item in variables.items() if set(_dimensions(item)) <= set(axes)]
+        names = dict(zip([*axes, *outputs], as_distinct_names([*axes, *outputs]), strict=True))
+        if "format" in file.attrs:
+            names = {key: key for key in names}
+        units = {names[key]: unit for key in names if (unit := text_attribute(file[key], "units"))}
+        notes = [text_attribute(file, "notes")]
+        notes += [f"{key} lies on other dimensions and is left out." for key in variables if key not in outputs]
+        return Grid(
+            {names[axis]: _decoded(file[axis]) for axis in axes},
+            {names[key]: partial(_read_output, path, file_stamp(path), key, axes) for key in outputs},
+            name=text_attribute(file, "grid_name") or as_name(path.stem),
+            derived=json.loads(text_attribute(file, "derived") or "{}"),
+            mappings=json.loads(text_attribute(file, "mappings") or "{}"),
+            units=json.loads(text_attribute(file, "derived_units") or "{}") | units,
+            citations=text_attribute(file, "citations"),
+            notes="\n".join(filter(None, notes)),
+        )
+
+
+def file_stamp(path: Path) -> tuple[int, int, int]:
+    """Changes whenever the file does."""
+    status = path.stat()
+    return status.st_mtime_ns, status.st_size, status.st_ino
+
+
+@contextmanager
+def unchanged(path: Path, stamp: tuple[int, int, int]) -> Iterator[None]:
+    """Guard a late read, which must not mix the outputs of one file with the axes of another."""
+    if not path.exists() or file_stamp(path) != stamp:
+        raise InputError(f"{path} has changed since it was opened. Load the grid again.")
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def _read_output(path: Path, stamp: tuple[int, int, int], key: str, axes: list[str]) -> Array:
+    with unchanged(path, stamp), open_hdf5(path) as file:
+        own = _dimensions(file[key])
+        values = _decoded(file[key]).transpose([own.index(axis) for axis in axes if axis in own])
+        spread = values[tuple(slice(None) if axis in own else None for axis in axes)]
+        return np.broadcast_to(spread, [len(file[axis]) for axis in axes])
+
+
+def _is_variable(item: object) -> bool:
+    return (
+        isinstance(item, h5py.Dataset)
+        and item.dtype.kind in "fiub"
+        and not item.is_scale
+        and item.ndim > 0
+        and all(len(dimension) for dimension in item.dims)
+    )
+
+
+def _dimensions(variable: h5py.Dataset) -> list[str]:
+    return [dimension[0].name.lstrip("/") for dimension in variable.dims]
+
+
+def _decoded(variable: h5py.Dataset) -> Array:
+    """The values after the CF conventions' missing values and packing are undone."""
+    values, attributes = variable[()], variable.attrs
+    for key in ("_FillValue", "missing_value"):
+        if key in attributes and not np.isnan(attributes[key]).all():
+            values = np.where(np.isin(values, attributes[key]), np.nan, values)
+    if "scale_factor" in attributes or "add_offset" in attributes:
+        values = values * np.squeeze(attributes.get("scale_factor", 1.0)) + np.squeeze(attributes.get("add_offset", 0))
+    return values
+
+
+def _chunks(shape: tuple[int, ...]) -> tuple[int, ...]:
+    room, sizes = _CHUNK_VALUES, []
+    for length in reversed(shape):
+        pieces = -(-length // max(room, 1))
+        sizes.append(-(-length // pieces))
+        room //= length
+    return tuple(reversed(sizes))

@@ -1,0 +1,53 @@
+"""What grid and posterior files share: HDF5 in the netCDF-4 layout, with a format name and version."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from starlord_like.arrays import Array
+from starlord_like.errors import InputError
+
+
+@contextmanager
+def open_hdf5(path: Path) -> Iterator[h5py.File]:
+    """Open a file for reading, and turn whatever h5py makes of damage into one error."""
+    try:
+        with h5py.File(path, "r", locking=False) as file:
+            yield file
+    except InputError:
+        raise
+    except (OSError, KeyError, RuntimeError, TypeError, ValueError, AttributeError) as error:
+        raise InputError(f"the file is damaged or incomplete ({error}). Copy or create it again.") from error
+
+
+def check_format(file: h5py.File, expected: str, newest: int, *, required: bool = True) -> None:
+    found = text_attribute(file, "format")
+    if found != expected and (required or found.startswith("starlord-like")):
+        what = f"it is a {found} file, not" if found else "it is not"
+        raise InputError(f"{what} a {expected} file. Check the order of the arguments.")
+    if found == expected and (version := int(np.squeeze(file.attrs["format_version"]))) > newest:
+        raise InputError(f"it has format version {version}; this release reads up to {newest}. Upgrade.")
+
+
+def text_attribute(item: h5py.HLObject, key: str) -> str:
+    value = item.attrs.get(key, "")
+    return value.decode(errors="replace") if isinstance(value, bytes) else value if isinstance(value, str) else ""
+
+
+def add_dimension(group: h5py.Group, name: str, coordinates: Array) -> h5py.Dataset:
+    scale = group.create_dataset(name, data=coordinates, fletcher32=True)
+    scale.make_scale(name)
+    return scale
+
+
+def add_variable(
+    group: h5py.Group, name: str, values: Array, dimensions: Sequence[h5py.Dataset], **options: Any
+) -> h5py.Dataset:
+    variable = group.create_dataset(name, data=values, fletcher32=True, **options)
+    for dimension, scale in zip(variable.dims, dimensions, strict=True):
+        dimension.attach_scale(scale)
+    return variable

@@ -1,0 +1,1 @@
+"""The model language: expressions, distributions and model files, compiled to a `Target`."""

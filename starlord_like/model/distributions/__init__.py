@@ -1,0 +1,1 @@
+"""Probability distributions, and the names by which a model asks for them."""

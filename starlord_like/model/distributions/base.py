@@ -1,0 +1,40 @@
+"""What every distribution provides."""
+
+import math
+from abc import ABC, abstractmethod
+
+import numpy as np
+from scipy import special
+
+from starlord_like.arrays import Values
+
+LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
+
+
+class Distribution(ABC):
+    """A distribution whose arguments are numbers, or arrays with one entry per point.
+
+    Probabilities are passed as normal scores z = Φ⁻¹(P). A float cannot tell 1 - 1e-20 from 1, but it holds
+    z = 9.26 as well as z = -9.26, so both far tails keep their precision.
+    """
+
+    @abstractmethod
+    def log_pdf(self, x: Values) -> Values:
+        """The log density, which is -inf outside the support."""
+
+    @abstractmethod
+    def score(self, x: Values) -> Values:
+        """The normal score of the probability below x."""
+
+    @abstractmethod
+    def quantile(self, z: Values) -> Values:
+        """The inverse of `score`."""
+
+
+def score_of_tails(below: Values, above: Values) -> Values:
+    """The normal score, from whichever tail probability is the smaller and so the more precise."""
+    return np.copysign(special.ndtri(np.maximum(np.minimum(below, above), 0.0)), below - above)
+
+
+def within(x: Values, low: Values, high: Values, log_pdf: Values) -> Values:
+    return np.where((x >= low) & (x <= high), log_pdf, -np.inf)

@@ -1,0 +1,115 @@
+"""Distribution lists as a model writes them: `[mean, sigma]`, `[name, argument, ...]` or a mixture."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from starlord_like.errors import InputError
+from starlord_like.model.distributions.base import Distribution
+from starlord_like.model.distributions.external import Histogram, SciPyDistribution
+from starlord_like.model.distributions.families import Family, find_family
+
+Argument = float | str
+_MOST_NESTING = 4
+
+
+@dataclass(frozen=True)
+class Named:
+    family: Family
+    arguments: tuple[Argument, ...]
+
+    def as_list(self) -> list[Any]:
+        return [self.family.name, *self.arguments]
+
+    def __str__(self) -> str:
+        return f"{self.family.name}({', '.join(map(_shown, self.arguments))})" if self.arguments else self.family.name
+
+
+@dataclass(frozen=True)
+class Mixed:
+    weights: tuple[Argument, ...]
+    parts: tuple["DistributionList", ...]
+
+    def as_list(self) -> list[Any]:
+        pairs = zip(self.weights, self.parts, strict=True)
+        return ["mixture", *(item for weight, part in pairs for item in (weight, part.as_list()))]
+
+    def __str__(self) -> str:
+        return " + ".join(f"{_shown(weight)} {part}" for weight, part in zip(self.weights, self.parts, strict=True))
+
+
+@dataclass(frozen=True)
+class FromPython:
+    distribution: Distribution
+    description: str
+
+    def as_list(self) -> list[Any]:
+        return [f"<Python: {self}>"]
+
+    def __str__(self) -> str:
+        return self.description
+
+
+DistributionList = Named | Mixed | FromPython
+
+
+def read_list(items: Sequence[Any], depth: int = 0) -> DistributionList:
+    if not isinstance(items, list | tuple) or not items:
+        raise InputError(f'expected a list such as [mean, sigma] or ["uniform", low, high], not {items!r}.')
+    first, *rest = items
+    if not rest and hasattr(first, "cdf"):
+        return FromPython(SciPyDistribution(first), "a SciPy distribution")
+    if not rest and isinstance(first, np.ndarray):
+        return FromPython(Histogram.of_draws(first), f"a histogram of {len(first)} draws")
+    if not _is_name(first):
+        if len(items) != 2:
+            raise InputError(f"{list(items)} names no distribution, so it must be [mean, sigma].")
+        first, rest = "normal", list(items)
+    if first.lower() == "mixture":
+        return _read_mixture(rest, depth)
+    family = find_family(first)
+    if not family.is_density and len(rest) == 1:
+        rest.append(0.0)
+    if len(rest) != len(family.arguments):
+        takes = ", ".join(family.arguments) or "no arguments"
+        raise InputError(f"{family.name} takes {takes}, but has {len(rest)} argument{'s' * (len(rest) != 1)}.")
+    return Named(family, tuple(map(read_argument, rest)))
+
+
+def read_argument(item: object) -> Argument:
+    """A number, quoted or not, or else the text of an expression."""
+    if isinstance(item, bool) or not isinstance(item, Real | str):
+        raise InputError(f"expected a number or an expression in quotes, not {item!r:.80}.")
+    try:
+        return float(item)
+    except ValueError:
+        return str(item)
+    except OverflowError as error:
+        raise InputError("a number is too large.") from error
+
+
+def _read_mixture(items: list[Any], depth: int) -> Mixed:
+    if len(items) < 4 or len(items) % 2 or depth >= _MOST_NESTING:
+        raise InputError(
+            'a mixture is ["mixture", weight, [distribution], weight, [distribution], ...], '
+            f"nested at most {_MOST_NESTING} deep."
+        )
+    weights = tuple(map(read_argument, items[::2]))
+    if any(isinstance(weight, float) and not 0 < weight < np.inf for weight in weights):
+        raise InputError(f"the weights of a mixture must be above 0, not {list(weights)}.")
+    parts = tuple(read_list(part, depth + 1) for part in items[1::2])
+    if any(isinstance(part, Named) and not part.family.is_density for part in parts):
+        raise InputError("a limit is not a density, so it cannot be part of a mixture.")
+    return Mixed(weights, parts)
+
+
+def _is_name(item: object) -> bool:
+    return isinstance(item, str) and isinstance(read_argument(item), str) and bool(re.fullmatch(r"[\w ]+", item))
+
+
+def _shown(argument: Argument) -> str:
+    return f"{argument:.8g}" if isinstance(argument, float) else argument

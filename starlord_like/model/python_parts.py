@@ -1,0 +1,70 @@
+"""The parts of a model that only Python can declare."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from starlord_like.arrays import Array, Values
+from starlord_like.errors import InputError
+from starlord_like.model.distributions.base import LOG_ROOT_TWO_PI
+
+
+@dataclass(frozen=True, eq=False)
+class PythonFunction:
+    """A user's function of expressions. It gets one read-only 1-D array for each."""
+
+    function: Callable[..., ArrayLike]
+    arguments: tuple[str, ...]
+
+    def __post_init__(self) -> None:
+        if not callable(self.function) or not self.arguments:
+            raise InputError('give a function, then the expressions that it takes, as in (f, "p.x", "p.y").')
+
+    @property
+    def name(self) -> str:
+        return getattr(self.function, "__name__", "function")
+
+    def __call__(self, *values: Values) -> Values:
+        shape = np.broadcast_shapes(*map(np.shape, values))
+        arrays = [np.broadcast_to(value, shape or (1,)) for value in values]
+        result = np.asarray(self.function(*arrays), float)
+        if result.shape != arrays[0].shape:
+            raise InputError(
+                f"{self.name} was given {len(arrays[0])} points and returned shape {result.shape}. It must "
+                "return one value per point."
+            )
+        return result.reshape(shape)
+
+
+class JointNormal:
+    """A multivariate Gaussian measurement of several expressions."""
+
+    def __init__(self, arguments: tuple[str, ...], mean: ArrayLike, covariance: ArrayLike) -> None:
+        self.arguments = arguments
+        self.mean: Array = np.array(mean, float)
+        self.covariance: Array = np.array(covariance, float)
+        count = len(arguments)
+        if self.mean.shape != (count,) or self.covariance.shape != (count, count):
+            raise InputError(
+                f"{count} values need a mean of shape ({count},) and a covariance of shape ({count}, {count}), "
+                f"not {self.mean.shape} and {self.covariance.shape}."
+            )
+        scale = np.sqrt(np.abs(np.diag(self.covariance)))
+        symmetric = (np.abs(self.covariance - self.covariance.T) <= 1e-8 * np.outer(scale, scale)).all()
+        try:
+            self.factor = np.linalg.cholesky(self.covariance if symmetric else np.zeros((1, 1)))
+        except np.linalg.LinAlgError as error:
+            raise InputError("the covariance must be finite, symmetric and positive definite.") from error
+        if not np.isfinite(self.mean).all():
+            raise InputError("the mean must be finite.")
+        self._whitening = np.linalg.inv(self.factor)
+        self._log_peak = -np.log(np.diag(self.factor)).sum() - count * LOG_ROOT_TWO_PI
+
+    def residuals(self, *values: Values) -> Values:
+        """Independent standard normal residuals, one row each."""
+        return self._whitening @ (self.mean - np.stack(np.broadcast_arrays(*values), axis=-1)).T
+
+    def log_pdf(self, residuals: Values) -> Values:
+        return self._log_peak - 0.5 * np.square(residuals).sum(axis=0)

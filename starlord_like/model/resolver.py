@@ -1,0 +1,212 @@
+"""From names in expressions to nodes of the graph, by the precedence rules of docs/models.md."""
+
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from starlord_like.arrays import Values
+from starlord_like.errors import InputError, listing, located, unknown
+from starlord_like.grid.finding import find_grid
+from starlord_like.grid.grid import Grid
+from starlord_like.model.distributions.lists import Argument
+from starlord_like.model.graph import Graph, Interpolation, Node
+from starlord_like.model.python_parts import PythonFunction
+from starlord_like.model.syntax import COMBINATIONS, Call, Expression, Reference, parse
+from starlord_like.model.transforms import PREFIXES, exp10
+
+if TYPE_CHECKING:
+    from starlord_like.model.model import Model
+
+MOST_CHAINED = 100
+
+
+class Scope(NamedTuple):
+    """Where an expression stands: in which grid's file, if any, and for which star."""
+
+    grid: str = ""
+    index: str = ""
+
+
+TOP = Scope()
+
+
+def spelling_in(grid: Grid, name: str) -> tuple[str, Callable[[Values], Values] | None] | None:
+    """The grid's own name for a value, and the function that a prefix implies. None if it has no such value."""
+    names = grid.names
+    if name in names:
+        return name, None
+    for prefix, transform in PREFIXES.items():
+        if prefix + name in names:
+            return prefix + name, transform.inverse
+        if name.startswith(prefix) and name.removeprefix(prefix) in names:
+            return name.removeprefix(prefix), transform.forward
+    return None
+
+
+class Resolver:
+    """Builds only what is asked for, and records what that turned out to use."""
+
+    def __init__(self, model: "Model", given: Collection[str] = ()) -> None:
+        """A bare name among `given` is an input of the graph, whatever the model calls by that name."""
+        self.model = model
+        self._given = given
+        self.graph = Graph()
+        self.grids = dict(model.grids)
+        self.nodes: dict[Reference, Node] = {}
+        self.used_overrides: set[Reference] = set()
+        self._pending: list[Reference] = []
+
+    def expression(self, source: Argument, scope: Scope = TOP) -> Node:
+        return self._build(parse(source) if isinstance(source, str) else source, scope)
+
+    def reference(self, written: Reference, scope: Scope = TOP) -> Node:
+        reference = self._qualified(written, scope)
+        if reference not in self.nodes:
+            if reference in self._pending:
+                cycle = [*self._pending[self._pending.index(reference) :], reference]
+                raise InputError(f"{reference} depends on itself: {' -> '.join(map(str, cycle))}.")
+            if len(self._pending) >= MOST_CHAINED:
+                raise RecursionError
+            self._pending.append(reference)
+            try:
+                self.nodes[reference] = self._resolve(reference)
+            finally:
+                self._pending.pop()
+        return self.nodes[reference]
+
+    def used(self, kind: str) -> list[str]:
+        """The names of the parameters, constants or variables met so far."""
+        return sorted(reference.name for reference in self.nodes if reference.kind == kind)
+
+    def grid(self, name: str) -> Grid:
+        if name not in self.grids:
+            folders = [grid.path.parent for grid in self.grids.values() if grid.path]
+            try:
+                self.grids[name] = find_grid(name, [self.model.folder, *folders])
+            except InputError as error:
+                if not self.grids or "unknown grid" not in str(error):
+                    raise
+                raise InputError(f"{error} This model has {listing(self.grids)}.") from error
+        return self.grids[name]
+
+    def column_name(self, reference: Reference) -> str:
+        """What a resolved value is called in results. An input or override is named after what feeds it."""
+        if reference.kind != "g":
+            return reference.name
+        if feed := self._feed(reference):
+            source, scope = feed
+            if isinstance(source, str) and isinstance(single := parse(source), Reference):
+                return self.column_name(self._qualified(single, scope))
+        return "__".join(filter(None, (reference.grid, reference.name, reference.suffix)))
+
+    def _build(self, tree: Expression, scope: Scope) -> Node:
+        if isinstance(tree, Reference):
+            return self.reference(tree, scope)
+        if not isinstance(tree, Call):
+            return self.graph.fixed(tree)
+        arguments = [self._build(argument, scope) for argument in tree.arguments]
+        node = self.graph.call(tree.function, *arguments)
+        if tree.function is np.power and not node.parameters and np.isinf(node.fixed) and arguments[0].fixed:
+            raise InputError(f"{arguments[0].fixed:g} ** {arguments[1].fixed:g} is too large for a number.")
+        return node
+
+    def _qualified(self, reference: Reference, scope: Scope) -> Reference:
+        """The reference with nothing left that depends on where it was written."""
+        if not reference.kind:
+            reference = self._bare(reference.name, scope)
+        suffix = scope.index if reference.suffix == "i" else reference.suffix
+        if reference.kind != "g":
+            return Reference(reference.kind, f"{reference.name}__{suffix}") if suffix else replace(reference, suffix="")
+        grid = reference.grid
+        if scope.grid and grid == self.grids[scope.grid].name:
+            grid = scope.grid
+        elif grid not in self.grids:
+            grid = next((alias for alias, known in self.grids.items() if known.name == grid), grid)
+        return Reference("g", reference.name, grid, suffix)
+
+    def _bare(self, name: str, scope: Scope) -> Reference:
+        if scope.grid:
+            return Reference("g", name, scope.grid, "i")
+        if name in self._given:
+            return Reference("p", name)
+        model = self.model
+        parameters = [key.name for key in model.priors if key.kind == "p"]
+        spaces = {"v": model.variables, "c": model.constants, "p": parameters}
+        meanings = [Reference(kind, name) for kind, names in spaces.items() if name in names]
+        meanings = meanings or [Reference("g", name, key) for key in model.grids if spelling_in(self.grids[key], name)]
+        if len(meanings) > 1:
+            raise InputError(f"{name} is ambiguous. Write {' or '.join(map(str, meanings))}.")
+        if not meanings:
+            known = [*self._given, *model.variables, *model.constants, *parameters, *(n for g in self.grids.values() for n in g.names)]
+            raise InputError(f"{unknown('name', name, known)} In full, names start with p., c., v. or g.<grid>.")
+        return meanings[0]
+
+    def _resolve(self, reference: Reference) -> Node:
+        name = reference.name
+        if reference.kind == "p":
+            return self.graph.parameter(name)
+        if reference.kind == "c":
+            return self.graph.fixed(self._constant(name))
+        if reference.kind == "g":
+            return self._grid_value(reference)
+        if name not in self.model.variables:
+            raise unknown("variable", f"v.{name}", [f"v.{known}" for known in self.model.variables])
+        definition = self.model.variables[name]
+        if isinstance(definition, PythonFunction):
+            return self.graph.call(definition, *map(self.expression, definition.arguments))
+        return self.expression(definition)
+
+    def _constant(self, name: str) -> float:
+        if name not in self.model.constants:
+            raise InputError(f"c.{name} has no value. Pass -s {name}=VALUE, or set const.{name} under [sampling].")
+        value = self.model.constants[name]
+        if not np.isfinite(value) and not self.model.optional_terms:
+            raise InputError(
+                f"c.{name} is {value}. Give it a value, or set options.optional_likelihood_terms = true to "
+                "leave out the terms that use it."
+            )
+        return value
+
+    def _feed(self, reference: Reference) -> tuple[Argument, Scope] | None:
+        """The override or input mapping that stands in for this value, if there is one."""
+        combined = reference.suffix in COMBINATIONS
+        for key in (reference,) if combined else (reference, replace(reference, suffix="")):
+            if key in self.model.overrides:
+                self.used_overrides.add(key)
+                return self.model.overrides[key], Scope("", "" if combined else reference.suffix)
+        if reference.grid and not combined and reference.name in (grid := self.grid(reference.grid)).inputs:
+            return grid.mappings.get(reference.name, f"p.{reference.name}--i"), Scope(reference.grid, reference.suffix)
+        return None
+
+    def _grid_value(self, reference: Reference) -> Node:
+        if feed := self._feed(reference):
+            return self.expression(*feed)
+        if not reference.grid:
+            raise InputError(f"{reference} names no value. Write g.<grid>.<name>, or define override.{reference.name}.")
+        grid = self.grid(reference.grid)
+        spelling = spelling_in(grid, reference.name)
+        if spelling is None:
+            raise unknown(f"value of {reference.grid}", reference.name, grid.names)
+        if reference.suffix in COMBINATIONS:
+            return self._combination(reference)
+        name, transform = spelling
+        if transform:
+            return self.graph.call(transform, self.reference(replace(reference, name=name)))
+        if name in grid.derived:
+            with located(reference):
+                return self.expression(grid.derived[name], Scope(reference.grid, reference.suffix))
+        point = tuple(self.reference(replace(reference, name=axis)) for axis in grid.inputs)
+        return self.graph.interpolate(Interpolation(grid, name), point)
+
+    def _combination(self, reference: Reference) -> Node:
+        count = self.model.multiplicities.get(reference.grid)
+        if count is None:
+            raise InputError(f"{reference} needs the number of stars. Set multiplicity.{reference.grid}.")
+        stars = [self.reference(replace(reference, suffix=str(star))) for star in range(1, count + 1)]
+        call, total = self.graph.call, self.graph.total
+        if reference.suffix == "blend":
+            flux = total(call(exp10, call(np.multiply, -0.4, magnitude)) for magnitude in stars)
+            return call(np.multiply, -2.5, call(np.log10, flux))
+        return total(stars) if reference.suffix == "sum" else call(np.divide, total(stars), count)

@@ -1,0 +1,100 @@
+"""A `Model` as the text of a model file."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from starlord_like.errors import InputError, listing
+from starlord_like.files import PathLike, check_outputs, write_text
+from starlord_like.grid.finding import BUNDLED, BUNDLED_PREFIX
+from starlord_like.grid.grid import Grid
+from starlord_like.model.distributions.lists import DistributionList
+from starlord_like.model.model import Model
+from starlord_like.model.python_parts import PythonFunction
+from starlord_like.model.syntax import Reference
+
+PYTHON_MARK = "<Python: "
+_LINE_WIDTH = 100
+
+
+def write_model(model: Model, path: PathLike | None) -> str:
+    text = model_text(model, None if path is None else Path(path).resolve().parent)
+    if PYTHON_MARK in text:
+        keys = [line.split(" = ")[0] for line in text.splitlines() if PYTHON_MARK in line]
+        raise InputError(
+            f"a model file cannot hold Python objects, as in {listing(keys)}. Save a grid and load it from its "
+            "file; a function or SciPy distribution works from Python only."
+        )
+    if path is not None:
+        check_outputs([path], [grid.path for grid in model.grids.values()])
+        write_text(path, text)
+    return text
+
+
+def model_text(model: Model, folder: Path | None = None) -> str:
+    """The model as TOML, with a mark in place of each Python object. Grids inside `folder` get relative paths."""
+    tables = {
+        "grids": [_lines({name: _location(grid, folder) for name, grid in model.grids.items()})],
+        "model": [
+            _lines({"multiplicity": model.multiplicities}),
+            _lines({"options": {"optional_likelihood_terms": True}} if model.optional_terms else {}),
+            [f"override.{key.label} = {_toml(value)}" for key, value in model.overrides.items()],
+            [f"prior.{'v.' * (key.kind == 'v')}{key.label} = {_toml(_short(x))}" for key, x in model.priors.items()],
+            [_variable(model, name) for name in model.variables if Reference("v", name) not in model.terms],
+            [
+                f"{key.label} = {_toml(_short(listed))}" if key.kind == "g" else _variable(model, key.name)
+                for key, listed in model.terms.items()
+            ],
+            [f"var.{label} = {_toml(_python(term.arguments))}" for label, term in model.python_terms.items()],
+            [f"outputs = {_toml(list(map(str, model.outputs)))}"] if model.outputs else [],
+        ],
+        "units": [_lines(model.units)],
+        "sampling": [_lines({**model.sampling, "const": model.constants})],
+        "output": [_lines(model.output_settings)],
+    }
+    bodies = {name: "\n\n".join("\n".join(group) for group in groups if group) for name, groups in tables.items()}
+    return "\n".join(f"[{name}]\n{body}\n" for name, body in bodies.items() if body or name == "model")
+
+
+def _location(grid: Grid, folder: Path | None) -> str:
+    if grid.path is None:
+        return f"{PYTHON_MARK}a grid in memory>"
+    if grid.path.parent == BUNDLED:
+        return BUNDLED_PREFIX + grid.path.stem
+    return (grid.path.relative_to(folder) if folder and grid.path.is_relative_to(folder) else grid.path).as_posix()
+
+
+def _variable(model: Model, name: str) -> str:
+    definition, listed = model.variables[name], model.terms.get(Reference("v", name))
+    value = _python(definition.arguments) if isinstance(definition, PythonFunction) else definition
+    return f"var.{name} = {_toml([value, *_short(listed)] if listed else value)}"
+
+
+def _python(arguments: tuple[str, ...]) -> str:
+    return f"{PYTHON_MARK}a function of {', '.join(arguments)}>"
+
+
+def _short(listed: DistributionList) -> list[Any]:
+    items = listed.as_list()
+    return items[1:] if items[0] == "normal" and isinstance(items[1], float) else items
+
+
+def _lines(table: dict[str, Any]) -> list[str]:
+    return [f"{key} = {_toml(value)}" for key, value in _flattened(table)]
+
+
+def _flattened(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in table.items():
+        key = prefix + (name if re.fullmatch(r"[\w-]+", name, re.ASCII) else _toml(name))
+        yield from _flattened(value, f"{key}.") if isinstance(value, dict) else [(key, value)]
+
+
+def _toml(value: Any) -> str:
+    if isinstance(value, list):
+        items = [_toml(item) for item in value]
+        is_long = len(items) > 7 and len(", ".join(items)) > _LINE_WIDTH
+        return "[\n" + "".join(f"    {item},\n" for item in items) + "]" if is_long else f"[{', '.join(items)}]"
+    # JSON's strings, integers and booleans are TOML's; its infinities and NaN are not.
+    return repr(float(value)) if isinstance(value, float) else json.dumps(value, ensure_ascii=False, default=str)

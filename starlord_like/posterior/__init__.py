@@ -1,0 +1,1 @@
+"""The result of a fit: its draws, summary, verdict and file."""

@@ -1,0 +1,75 @@
+"""The summary as a LaTeX table that needs no package."""
+
+import unicodedata
+from typing import TYPE_CHECKING
+
+from starlord_like.posterior.rounding import Rounded
+from starlord_like.posterior.summary import printable, rows
+
+if TYPE_CHECKING:
+    from starlord_like.posterior.posterior import Posterior
+
+_ESCAPES = {letter: f"\\{letter}" for letter in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+}
+_GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi psi omega"
+_ESCAPES |= {unicodedata.lookup(f"greek small letter {name.replace('lambda', 'lamda')}"): f"$\\{name}$" for name in _GREEK.split()}
+
+# How the usual units are typeset, here and in plots.
+UNITS = {"Msun": r"$M_\odot$", "Rsun": r"$R_\odot$", "Lsun": r"$L_\odot$", "g/cm3": r"g cm$^{-3}$"}
+
+
+def latex_table(posterior: "Posterior") -> str:
+    has_totals = bool(posterior.systematics)
+    header = ["Quantity", r"Median and 68\% interval", *["Total error"] * has_totals, "Unit"]
+    body = [
+        [escaped(name), f"${interval(numbers)}$", *[_total(numbers)] * has_totals, UNITS.get(unit) or escaped(unit)]
+        for name, numbers, unit in rows(posterior)
+    ]
+    lines = [" & ".join(cells) + r" \\" for cells in (header, *body)]
+    flags = ", ".join(flag.code for flag in posterior.flags)
+    caption = f"Posterior{f' of {posterior.name}' if posterior.name else ''}.{f' Flags: {flags}.' if flags else ''}"
+    return "\n".join(
+        [
+            r"\begin{table}",
+            r"\centering",
+            rf"\caption{{{escaped(caption)}}}",
+            rf"\begin{{tabular}}{{l{'c' * (len(header) - 2)}l}}",
+            *(r"\hline", lines[0], r"\hline", *lines[1:], r"\hline"),
+            r"\end{tabular}",
+            r"\end{table}",
+        ]
+    )
+
+
+def interval(numbers: Rounded) -> str:
+    """The median with its statistical errors, for math mode."""
+    if not numbers.errors:
+        return rf"\mathrm{{{numbers.value}}}"
+    return _scaled(f"{numbers.value}_{{-{numbers.errors[0]}}}^{{+{numbers.errors[1]}}}", numbers)
+
+
+def escaped(text: str) -> str:
+    """Text that stays text. Characters that plain LaTeX cannot set become question marks."""
+
+    def letter_in_latex(letter: str) -> str:
+        is_latin = letter.isascii() or (letter < "\u0180" and unicodedata.normalize("NFD", letter)[0].isascii())
+        return _ESCAPES.get(letter) or (letter if is_latin or letter in "ßøØæÆłŁ" else "?")
+
+    return "".join(map(letter_in_latex, printable(text)))
+
+
+def _total(numbers: Rounded) -> str:
+    return f"${_scaled(numbers.errors[2], numbers)}$" if len(numbers.errors) > 2 else ""
+
+
+def _scaled(text: str, numbers: Rounded) -> str:
+    return rf"{text} \times 10^{{{numbers.exponent}}}" if numbers.exponent else text

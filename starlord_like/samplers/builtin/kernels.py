@@ -1,0 +1,85 @@
+"""The mixture's compiled inner loops. The length of a tuple argument is known to the compiler, which unrolls."""
+
+import numba
+import numpy as np
+
+from starlord_like.arrays import Array
+
+index = np.uint64
+_CHUNK = 512
+_NEGLIGIBLE_SHARE = 0.02
+_compiled = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True, no_cfunc_wrapper=True)
+
+
+@_compiled
+def add_densities(
+    axes: tuple[int, ...],
+    squarings: tuple[int, ...],
+    points: Array,
+    means: Array,
+    whiteners: Array,
+    heights: Array,
+    out: Array,
+) -> None:
+    """Add component k's height / (1 + |whitener (point - mean)|²) ** 2 ** squarings to `out[k % len(out)]`."""
+    for start in range(0, points.shape[1], _CHUNK):
+        end = start + _CHUNK if start + _CHUNK < points.shape[1] else points.shape[1]
+        for k in range(len(heights)):
+            row = index(k % len(out))
+            for p in range(index(start), index(end)):
+                distance = 1.0
+                for i in range(len(axes)):
+                    whitened = 0.0
+                    for j in range(len(axes)):
+                        if j <= i:
+                            whitened += whiteners[k, i, j] * (points[j, p] - means[k, j])
+                    distance += whitened * whitened
+                density = 1.0 / distance
+                for _ in range(len(squarings)):
+                    density *= density
+                out[row, p] += heights[k] * density
+
+
+@_compiled
+def place(axes: tuple[int, ...], counts: Array, means: Array, factors: Array, divisors: Array, points: Array) -> None:
+    """Turn standard normal `points` into draws: `counts[k]` from component k, each shrunk by √divisor."""
+    start = 0
+    for k in range(len(counts)):
+        for p in range(index(start), index(start + counts[k])):
+            scale = 1.0 / np.sqrt(divisors[p])
+            for back in range(len(axes)):
+                i = len(axes) - 1 - back  # the last row first, because it needs all the others unchanged
+                offset = 0.0
+                for j in range(len(axes)):
+                    if j <= i:
+                        offset += factors[k, i, j] * points[j, p]
+                points[i, p] = means[k, i] + scale * offset
+        start += counts[k]
+
+
+@_compiled
+def add_moments(
+    axes: tuple[int, ...],
+    points: Array,
+    weights: Array,
+    shares: Array,
+    means: Array,
+    sums: Array,
+    firsts: Array,
+    seconds: Array,
+) -> None:
+    """Each component's Σw and Σw², and first and second (lower triangle) moments about its present mean."""
+    for k in range(len(means)):
+        total = squares = 0.0
+        for p in range(len(weights)):
+            if shares[k, p] > _NEGLIGIBLE_SHARE:
+                weight = shares[k, p] * weights[p]
+                total += weight
+                squares += weight * weight
+                for i in range(len(axes)):
+                    lever = weight * (points[i, p] - means[k, i])
+                    firsts[k, i] += lever
+                    for j in range(len(axes)):
+                        if j <= i:
+                            seconds[k, i, j] += lever * (points[j, p] - means[k, j])
+        sums[0, k], sums[1, k] = total, squares

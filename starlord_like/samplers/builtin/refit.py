@@ -1,0 +1,57 @@
+"""Improving a mixture on weighted points: replace its least useful components, then take a step of EM."""
+
+import numpy as np
+
+from starlord_like.arrays import Array
+from starlord_like.samplers.base import Density
+from starlord_like.samplers.builtin import kernels
+from starlord_like.samplers.builtin.curvature import covariances, quadratic_at
+from starlord_like.samplers.builtin.mixture import Mixture
+from starlord_like.samplers.builtin.pool import Pool
+from starlord_like.samplers.builtin.weights import guardians, pick
+
+NEWBORN_SHARE = 0.2
+NEWBORN_REACH = 0.6
+LEAST_MASS = 1e-4
+EVENNESS = 0.7  # the power on the weights while points are shared out; below 1, small components keep theirs
+INERTIA = 6.0  # how many points a component's present shape counts for
+_TINY = 1e-300
+
+
+def refit(mixture: Mixture, pool: Pool, weights: Array, count: int, density: Density, rng: np.random.Generator) -> Mixture:
+    """A mixture of about `count` components, whose weights are the posterior mass that each covers."""
+    shares, log_pdf = mixture.reweighted(EVENNESS).shares(pool.points)
+
+    # New components go where the importance weights would vary most, and are shaped by the model itself.
+    sites = pick(np.log(weights + _TINY) + pool.log_density - log_pdf, int(NEWBORN_SHARE * count) + 1, rng)
+    centres = pool.points.T[sites]
+    stiffness = np.square(mixture.whiteners[shares[:, sites].argmax(axis=0)]).sum(axis=1)
+    reach = NEWBORN_REACH if density.size < 10 else 1.0
+    spreads = covariances(quadratic_at(density, centres, stiffness).curvature, reach)
+    born = np.maximum(weights[sites], 0.2 / count)
+
+    # An old component is needed as far as the density would fall without it.
+    need = -np.log1p(-0.999 * shares) @ np.sqrt(weights)
+    kept = pick(2 * np.log(need + _TINY), count - len(sites), rng)
+    kept = np.union1d(kept, guardians(shares, kept, weights))
+    masses = (shares @ weights)[kept] + 1e-9
+    parts = [(masses.sum(), mixture.chosen(kept, masses)), (born.sum(), Mixture.of(born, centres, spreads))]
+    return _em_step(Mixture.joined(parts), pool.points, weights)
+
+
+def _em_step(mixture: Mixture, points: Array, weights: Array) -> Mixture:
+    shares, _ = mixture.reweighted(EVENNESS).shares(points)
+    sums, firsts, seconds = np.zeros((2, len(mixture))), np.zeros(mixture.means.shape), np.zeros(mixture.factors.shape)
+    kernels.add_moments(mixture.axes, points, weights, shares, mixture.means, sums, firsts, seconds)
+    alive = np.flatnonzero(sums[0] > LEAST_MASS)
+    if not len(alive):
+        return mixture
+    mass, old = sums[0, alive], mixture.factors[alive]
+    shift = firsts[alive] / mass[:, None]
+    scatter = seconds[alive] / mass[:, None, None] - shift[:, :, None] * shift[:, None, :]
+    evidence = mass**2 / sums[1, alive]
+    trust = (evidence / (evidence + INERTIA * max(1, len(points) / 6) ** 2))[:, None, None]
+    spreads = trust * scatter + (1 - trust) * old @ old.transpose(0, 2, 1)
+    # A move of very many widths leaves a rounding error in the scatter, which this outweighs.
+    spreads += 1e-12 * np.square(shift)[:, :, None] * np.eye(len(points))
+    return Mixture.of(mass, mixture.means[alive] + shift, spreads)

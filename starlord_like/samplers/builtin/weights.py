@@ -1,0 +1,47 @@
+"""Arithmetic on importance weights."""
+
+import numpy as np
+
+from starlord_like.arrays import Array, Values
+
+
+def normalised(log_weights: Array, multiples: Values = 1.0) -> Array:
+    weights = np.exp(log_weights - log_weights.max()) * multiples
+    return weights / weights.sum()
+
+
+def effective_size(weights: Array, multiples: Values = 1.0) -> float:
+    """Kish's effective sample size of normalised weights, each shared among `multiples` equal points."""
+    return float(1 / (weights @ (weights / multiples)))
+
+
+def tempered(log_weights: Array, multiples: Array, least_size: float) -> Array:
+    """Normalised weights, raised to about the highest power up to 1 that leaves this effective size."""
+    power = 1.0
+    while effective_size(weights := normalised(power * log_weights, multiples), multiples) < least_size:
+        # The jump is for weights so uneven that small steps would take long to reach them.
+        depth = log_weights.max() - np.partition(log_weights, -1 - int(least_size))[-1 - int(least_size)]
+        power = min(0.75 * power, 10 / (depth + 1e-9))
+    return weights
+
+
+def copies(expected: Array, rng: np.random.Generator) -> Array:
+    """Systematic resampling: whole numbers that differ from `expected` by less than 1, and equal it on average."""
+    return np.diff((np.cumsum(expected) + rng.random()).astype(np.intp), prepend=0)
+
+
+def pick(log_weights: Array, count: int, rng: np.random.Generator) -> Array:
+    """Up to `count` different indices, drawn in proportion to the weights."""
+    if count >= len(log_weights):
+        return np.arange(len(log_weights))
+    return np.argpartition(np.log(rng.standard_exponential(len(log_weights))) - log_weights, count)[:count]
+
+
+def guardians(shares: Array, kept: Array, weights: Array) -> Array:
+    """The components that must stay beside those `kept`, or a thousandth of the weight would be left uncovered.
+
+    `shares` has each component's share of the density at each weighted point.
+    """
+    orphans = np.flatnonzero(shares[kept].sum(axis=0) < 0.01)
+    orphaned = np.bincount(shares[:, orphans].argmax(axis=0), weights[orphans], len(shares))
+    return np.flatnonzero(orphaned > 1e-3 * weights.sum())

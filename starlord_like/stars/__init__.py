@@ -1,0 +1,1 @@
+"""Everything that knows what a star is. It builds ordinary models."""

@@ -1,0 +1,159 @@
+"""A star's measurements, read from the names and numbers that a user gives."""
+
+import math
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from starlord_like.errors import InputError, listing, located
+from starlord_like.stars.bands import BANDS
+from starlord_like.stars.names import canonical, is_band, meanings
+from starlord_like.stars.quantities import QUANTITIES
+
+Form = Literal["value", "min", "max", "flux", "contrast"]
+
+RV = 3.1  # of the bundled corrections
+_JANSKYS = {"jy": 1.0, "mjy": 1e-3, "ujy": 1e-6}
+_MOST_MAGNITUDE = 50
+# Past these a number is surely in another unit.
+_PLAUSIBLE = {
+    "teff": (100, 1e7, "kelvin"),
+    "age": (0, 50, "Gyr"),
+    "log_age": (3, 11, "log10 of years"),
+    "log_g": (-5, 12, "log10 of cm/s²"),
+    "feh": (-9, 3, "dex"),
+    "Av": (-1, 50, "mag"),
+}
+
+
+class Key(NamedTuple):
+    """What a name such as `teff`, `teff_2`, `WISE_W4_min`, `WISE_W4_mJy` or `delta_TWOMASS_Ks` stands for."""
+
+    quantity: str
+    form: Form = "value"
+    star: int = 0  # 0: the whole system, or its primary
+    scale: float = 1.0  # to Jy
+
+    @property
+    def label(self) -> str:
+        star = f"_{self.star}" if self.star else ""
+        ending = {"min": "_min", "max": "_max", "flux": "_Jy"}.get(self.form, "")
+        return f"{'delta_' * (self.form == 'contrast')}{self.quantity}{star}{ending}"
+
+    @property
+    def needs_error(self) -> bool:
+        return self.form not in ("min", "max") and self.quantity not in ("Av", "ebv", "parallax_zero_point")
+
+
+@dataclass(frozen=True)
+class Observation:
+    key: Key
+    value: float
+    errors: tuple[float, ...]  # none, one, or (minus, plus)
+
+    @property
+    def is_magnitude(self) -> bool:
+        """Whether it measures the whole system's light in one band, as a magnitude or a flux."""
+        return is_band(self.key.quantity) and self.key.form in ("value", "flux") and not self.key.star
+
+
+def read_key(name: str, more_bands: tuple[str, ...] = ()) -> Key:
+    def known(spelling: str) -> bool:
+        return bool(meanings(spelling, more_bands))
+
+    stem, form, star, scale = name.strip(), "value", 0, 1.0
+    if not known(stem) and (match := re.fullmatch(r"(.+)_(min|max|[mu]?jy)", stem, re.IGNORECASE)):
+        stem, ending = match[1], match[2].lower()
+        form, scale = ("flux", _JANSKYS[ending]) if ending in _JANSKYS else (ending, 1.0)
+    if not known(stem) and (match := re.fullmatch(r"(.+?)(?:_|--)([1-9])", stem)):
+        stem, star = match[1], int(match[2])
+    if not known(stem) and form == "value" and stem.lower().startswith("delta_"):
+        stem, form, star = stem[len("delta_") :], "contrast", star or 2
+    quantity = canonical(stem, more_bands)
+    if form in ("flux", "contrast") and not is_band(quantity):
+        raise InputError(f"{name}: only a band can be given as a {form}.")
+    if form == "flux" and (quantity not in BANDS or BANDS[quantity].zero_point is None):
+        raise InputError(f"{name}: the zero point of {quantity} in Jy is not known. Give a magnitude.")
+    if star and not is_band(quantity) and (quantity not in QUANTITIES or QUANTITIES[quantity].is_shared):
+        raise InputError(f"{name}: all stars of a system share {quantity}. Leave the number off.")
+    return Key(quantity, form, star or 2 * (quantity == "q"), scale)  # type: ignore[arg-type]
+
+
+def read_observations(
+    given: Mapping[str, Any] | Iterable[tuple[str, Any]], more_bands: tuple[str, ...] = ()
+) -> list[Observation]:
+    """Checked observations in a standard order, with reddening and the parallax zero point applied."""
+    found: dict[str, Observation] = {}
+    for name, numbers in given.items() if isinstance(given, Mapping) else given:
+        key = read_key(str(name), more_bands)
+        with located(name):
+            observation = _observation(key, numbers)
+            if found.setdefault(observation.key.label, observation) is not observation:
+                raise InputError(f"{observation.key.label} is given twice. Keep one.")
+    for label, lower in found.items():
+        upper = found.get(label.removesuffix("_min") + "_max") if lower.key.form == "min" else None
+        if upper and upper.value <= lower.value:
+            raise InputError(f"{label} = {lower.value:g} must be below {upper.key.label} = {upper.value:g}.")
+    if zero_point := found.pop("parallax_zero_point", None):
+        if "parallax" not in found:
+            raise InputError("parallax_zero_point is given without a parallax.")
+        raw = found["parallax"]
+        errors = tuple(math.hypot(error, *zero_point.errors[:1]) for error in raw.errors)
+        found["parallax"] = Observation(raw.key, raw.value - zero_point.value, errors)
+    # The same measurements give the same draws in whatever order they are listed.
+    return sorted(found.values(), key=_standard_order)
+
+
+def as_given(observations: Iterable[Observation]) -> dict[str, list[float]]:
+    """The form that `read_observations` takes."""
+    return {item.key.label: [item.value, *item.errors] for item in observations}
+
+
+def _observation(key: Key, given: Any) -> Observation:
+    value, *errors = _numbers(given)
+    if len(errors) == 2 and errors[0] * errors[1] < 0:
+        errors = [-min(errors), max(errors)]
+    if len(errors) > (2 if key.form not in ("min", "max") and key.quantity != "parallax_zero_point" else 1):
+        raise InputError("expected VALUE,ERROR or VALUE,MINUS,PLUS, with points for decimals. A limit takes one error.")
+    if not errors and key.needs_error:
+        fixing = " To fix it, give it as a prior." if key.quantity in ("feh", "age", "distance") else ""
+        raise InputError(f"a measurement needs an error, as in {key.label}={value:g},ERROR.{fixing}")
+    if any(error <= 0 for error in errors):
+        raise InputError(f"an error must be above 0, not {listing(f'{error:g}' for error in errors)}.")
+    if key.quantity == "parallax_zero_point" and key.form != "value":
+        raise InputError("a zero point cannot be a limit.")
+    if key.quantity == "ebv":
+        key = key._replace(quantity="Av", scale=RV)
+    observation = Observation(key._replace(scale=1.0), value * key.scale, tuple(error * key.scale for error in errors))
+    _check_plausible(observation)
+    return observation
+
+
+def _numbers(given: Any) -> list[float]:
+    items = given.split(",") if isinstance(given, str) else given if isinstance(given, Iterable) else [given]
+    try:
+        numbers = [float(item.replace("−", "-") if isinstance(item, str) else item) for item in items]
+    except (TypeError, ValueError, OverflowError):
+        numbers = []
+    if not numbers or not all(map(math.isfinite, numbers)):
+        raise InputError(f"expected plain, finite numbers as VALUE,ERROR, not {given!r}. Leave out what is missing.")
+    return numbers
+
+
+def _check_plausible(observation: Observation) -> None:
+    key, value = observation.key, observation.value
+    if is_band(key.quantity) and key.form != "flux" and abs(value) > _MOST_MAGNITUDE:
+        raise InputError(f"{value:g} is not a magnitude. Leave out a missing one; for a flux, write {key.quantity}_Jy.")
+    if key.quantity in QUANTITIES and QUANTITIES[key.quantity].is_positive and value <= 0 and key.form != "min":
+        raise InputError(f"{key.quantity} must be above 0, not {value:g}.")
+    low, high, unit = _PLAUSIBLE.get(key.quantity, (-math.inf, math.inf, ""))
+    if not low <= value <= high:
+        raise InputError(f"{value:g} is not a possible {key.quantity}. Give it in {unit}.")
+    if key.quantity == "Av" and value < 0 and (key.form != "value" or not observation.errors):
+        raise InputError(f"extinction cannot be negative, as {value:g} is.")
+
+
+def _standard_order(observation: Observation) -> tuple[float, str]:
+    band = BANDS.get(observation.key.quantity)
+    return band.wavelength if band else math.inf, observation.key.label

@@ -1,0 +1,132 @@
+"""The choices that apply to every star of a run: model sets, corrections, multiplicity and priors."""
+
+import math
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from starlord_like.errors import InputError, listing, located, unknown
+from starlord_like.files import PathLike
+from starlord_like.fitting.settings import whole_number
+from starlord_like.grid.finding import BUNDLED_PREFIX, available_grids, find_grid, user_folder
+from starlord_like.grid.grid import Grid
+from starlord_like.model.distributions.lists import read_argument, read_list
+from starlord_like.model.resolver import spelling_in
+from starlord_like.stars.observations import read_key
+from starlord_like.stars.packaged_isochrones import PACKAGED, convert
+
+MOST_STARS = 3
+ERROR_FLOOR = 0.02  # mag
+ISOCHRONE_INPUTS = {"feh", "log_age", "eep"}
+TRACK_INPUTS = {"feh", "mass0", "eep"}
+CORRECTION_INPUTS = {"log_teff", "log_g", "feh", "Av"}
+_NEEDED = ("mass0", "log_age", "log_teff", "log_g", "log_lum")
+_WITH_PRIORS = ("mass0", "age", "log_age", "feh", "distance", "Av")
+_CONVERSION = 1  # raised whenever `convert` changes, so that older converted files are not used
+
+
+@dataclass(frozen=True)
+class Setup:
+    model_sets: tuple[Grid, ...]
+    corrections: tuple[Grid, ...]  # the first that has a band serves it; the bundled ones come last
+    stars: int
+    priors: dict[str, list[Any]]  # a list of one number fixes the value
+    error_floor: float
+    fit_scatter: bool
+    keep_all: bool
+
+    @property
+    def more_bands(self) -> tuple[str, ...]:
+        return tuple(name[3:] for grid in self.corrections[:-1] for name in grid.outputs if name.startswith("bc_"))
+
+    def as_options(self) -> dict[str, Any]:
+        """The arguments of `read_setup` that give this setup again."""
+        grids = [
+            grid.name if grid is _bundled("mist") or grid.name in PACKAGED else str(grid.path)
+            for grid in (*self.model_sets, *self.corrections[:-1])
+        ]
+        return {"grid": grids} | {key: vars(self)[key] for key in ("stars", "priors", "error_floor", "fit_scatter", "keep_all")}
+
+
+def read_setup(
+    grid: Grid | PathLike | Sequence[Grid | PathLike] = "mist",
+    stars: int = 1,
+    priors: Mapping[str, Any] | None = None,
+    error_floor: float = ERROR_FLOOR,
+    fit_scatter: bool = False,
+    keep_all: bool = False,
+) -> Setup:
+    sources = grid.split(",") if isinstance(grid, str) else grid if isinstance(grid, Sequence) else [grid]
+    grids = [_opened(source) for source in sources]
+    if len({grid.name for grid in grids}) < len(grids):
+        raise InputError(f"the grids must have different names, not {listing(grid.name for grid in grids)}.")
+    corrections = [grid for grid in grids if set(grid.inputs) == CORRECTION_INPUTS]
+    model_sets = [_checked_set(grid) for grid in grids if grid not in corrections] or [_bundled("mist")]
+    stars = whole_number("stars", stars, 1, MOST_STARS)
+    if stars > 1 and any(set(grid.inputs) == TRACK_INPUTS for grid in model_sets):
+        raise InputError("stars of one age need isochrones, not tracks.")
+    if not isinstance(error_floor, int | float) or not 0 <= error_floor < math.inf:
+        raise InputError(f"the error floor must be 0 or more, in magnitudes, not {error_floor!r}.")
+    chosen = dict(_read_prior(name, given, stars) for name, given in (priors or {}).items())
+    if len(chosen) < len(priors or {}) or {"age", "log_age"} <= chosen.keys():
+        raise InputError(f"two of the priors on {listing(priors or {})} are on the same thing. Keep one.")
+    corrections.append(_bundled("mist_bc"))
+    return Setup(tuple(model_sets), tuple(corrections), stars, chosen, float(error_floor), fit_scatter, keep_all)
+
+
+def _bundled(name: str) -> Grid:
+    return find_grid(BUNDLED_PREFIX + name)
+
+
+def _opened(source: Grid | PathLike) -> Grid:
+    if isinstance(source, Grid):
+        return source
+    text = os.fspath(source).strip()
+    if text.lower() == "mist":
+        return _bundled("mist")
+    if text.lower() in PACKAGED:
+        path = user_folder().parent / "converted" / f"{text.lower()}-{_CONVERSION}.h5"
+        if not path.exists():
+            converted = convert(text.lower())
+            try:
+                path.parent.mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                raise InputError(f"cannot create {path.parent}. Set STARLORD_LIKE_DATA to a writable folder.") from error
+            converted.save(path)
+        return find_grid(path)
+    try:
+        return find_grid(text)
+    except InputError as error:
+        if "unknown grid" in str(error):
+            raise unknown("grid", text, ["mist", *PACKAGED, *available_grids()]) from error
+        raise
+
+
+def _checked_set(grid: Grid) -> Grid:
+    if set(grid.inputs) not in (ISOCHRONE_INPUTS, TRACK_INPUTS):
+        raise InputError(
+            f"{grid.name} has the inputs {listing(grid.inputs)}. A star needs isochrones (feh, log_age, eep), tracks "
+            "(feh, mass0, eep) or corrections (log_teff, log_g, feh, Av). Fit any other grid with a model file."
+        )
+    if missing := [name for name in _NEEDED if not spelling_in(grid, name)]:
+        raise InputError(f"{grid.name} has no {listing(missing)}. Name its columns so with `grid import --outputs`.")
+    return grid
+
+
+def _read_prior(name: str, given: Any, stars: int) -> tuple[str, list[Any]]:
+    with located(f"prior on {name}"):
+        key = read_key(name)
+        if key.quantity not in _WITH_PRIORS or key.form != "value" or key.star > stars:
+            raise InputError(f"a prior can be set on {listing(_WITH_PRIORS)}. Give anything else as a measurement.")
+        items = [item.strip() for item in given.split(",")] if isinstance(given, str) else given
+        items = list(items) if isinstance(items, list | tuple) else [items]
+        if len(items) == 1 and isinstance(items[0], str | int | float) and isinstance(value := read_argument(items[0]), float):
+            if key.quantity == "mass0":
+                raise InputError("the mass cannot be fixed. Give it as a measurement with a small error.")
+            if not math.isfinite(value) or (key.quantity in ("age", "distance") and value <= 0):
+                raise InputError(f"{value:g} is not a possible value.")
+            items = [value]
+        else:
+            read_list(items)
+    return f"{key.quantity}_{key.star}" if key.star > 1 else key.quantity, items

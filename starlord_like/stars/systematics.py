@@ -1,0 +1,29 @@
+"""The models' own error on each quantity, which the posterior's width leaves out."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from starlord_like.posterior.posterior import Posterior
+from starlord_like.stars.observations import Observation
+from starlord_like.stars.quantities import QUANTITIES, quantity_of
+
+_DRAWS = 1000
+_UNFIT = {"poor_fit", "grid_edge", "unconverged"}
+
+
+def systematic_errors(posterior: Posterior, observations: Sequence[Observation]) -> dict[str, float]:
+    """The published floor, or the spread between the model sets that fit the star where that is larger."""
+    sets = [fit["quantities"] for fit in posterior.details.get("model_sets", {}).values() if not _UNFIT & set(fit["flags"])]
+    has_distance = any(item.key.label in ("parallax", "distance") for item in observations)
+    errors = {}
+    for name in posterior:
+        values = np.sort(posterior[name][:: max(posterior[name].size // _DRAWS, 1)])
+        quantity = quantity_of(name)
+        if quantity is None or values[0] == values[-1]:
+            continue
+        # A distance from brightness alone is as wrong as the radius is.
+        floor = QUANTITIES["radius"].systematic if name == "distance" and not has_distance else quantity.systematic
+        spread = np.std([summary[name]["p50"] for summary in sets], ddof=1) if len(sets) > 1 else 0.0
+        errors[name] = float(max(floor * (values[len(values) // 2] if quantity.is_positive else 1), spread))
+    return errors
