@@ -7,19 +7,28 @@ from starlord_like.errors import FitError, InputError, StarlordLikeError
 from starlord_like.version import __version__
 
 if TYPE_CHECKING:
+    from starlord_like.catalog.fit import fit_catalog
+    from starlord_like.fitting.calibration import calibrate
     from starlord_like.fitting.fit import fit
     from starlord_like.grid.grid import Grid
     from starlord_like.model.model import Model
+    from starlord_like.posterior.comparing import compare
     from starlord_like.posterior.posterior import Posterior
-    from starlord_like.stars.fit import fit_star
+    from starlord_like.repeat import refit
+    from starlord_like.stars.fit import fit_star, star_model
 
 # Imported on first use, so that `starlord-like --help` does not wait for NumPy and numba.
 _MODULES = {
     "Grid": "grid.grid",
     "Model": "model.model",
     "Posterior": "posterior.posterior",
+    "calibrate": "fitting.calibration",
+    "compare": "posterior.comparing",
     "fit": "fitting.fit",
+    "fit_catalog": "catalog.fit",
     "fit_star": "stars.fit",
+    "refit": "repeat",
+    "star_model": "stars.fit",
 }
 
 __all__ = [
@@ -30,8 +39,13 @@ __all__ = [
     "Posterior",
     "StarlordLikeError",
     "__version__",
+    "calibrate",
+    "compare",
     "fit",
+    "fit_catalog",
     "fit_star",
+    "refit",
+    "star_model",
 ]
 
 

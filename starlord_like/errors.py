@@ -49,6 +49,5 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
 def missing_extra(feature: str, extra: str) -> InputError:
     """The error for a feature whose optional dependency is not installed."""
     return InputError(
-        f"{feature} needs the optional extra {extra!r}. In a clone of starlord-like, run: "
-        f'pip install ".[{extra}]"'
+        f'{feature} needs the optional extra {extra!r}. In a clone of starlord-like, run: pip install ".[{extra}]"'
     )

@@ -25,7 +25,7 @@ def box(size, half_width):
 
 
 def below(name, distribution):
-    return [(lambda d, x=distribution.ppf(p): d[name] < x, p) for p in (0.16, 0.5, 0.84)]
+    return [(lambda d, p=p: d[name] < distribution.ppf(p), p) for p in (0.16, 0.5, 0.84)]
 
 
 def correlated_gaussian(scales=(1e-6, 1e-2, 1.0, 1e6), black_box=False):
@@ -115,7 +115,9 @@ def many_peaks():
     model, _ = box(2, [3 * np.pi, 3 * np.pi])
     model.observe("sin(p.x00)", 0.5, 0.02).observe("sin(p.x01) + 0 * p.x00", 0.5, 0.02)
     one_turn = integrate.quad(lambda x: stats.norm(0.5, 0.02).pdf(np.sin(x)), 0, np.pi, points=[0.52, 2.62])[0]
-    events = [(lambda d, k=k: d["x00"] < k * np.pi, p) for k, p in ((-1.5, 1 / 6), (0, 1 / 3), (0.5, 0.5), (2.5, 5 / 6))]
+    events = [
+        (lambda d, k=k: d["x00"] < k * np.pi, p) for k, p in ((-1.5, 1 / 6), (0, 1 / 3), (0.5, 0.5), (2.5, 5 / 6))
+    ]
     return Problem(model, 2 * np.log(one_turn / (2 * np.pi)), events)
 
 

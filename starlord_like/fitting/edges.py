@@ -39,7 +39,9 @@ def edge_flag(target: Target, points: Array) -> Flag | None:
             fallen[f"the upper end of {name}.{axis} ({nodes[-1]:.4g})"] += int(np.sum(x[lost] > nodes[-1]))
             lost = lost[(x[lost] >= nodes[0]) & (x[lost] <= nodes[-1])]
         if len(lost):
-            where = ", ".join(f"{axis} = {np.median(x[lost]):.4g}" for axis, x in zip(grid.inputs, values, strict=False))
+            where = ", ".join(
+                f"{axis} = {np.median(x[lost]):.4g}" for axis, x in zip(grid.inputs, values, strict=False)
+            )
             fallen[f"a hole in {name} near {where}"] += len(lost)
     if fallen.total() <= MOST_FALLEN * nudged.shape[1]:
         return None

@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from starlord_like.arrays import Array
 from starlord_like.errors import FitError, InputError
 from starlord_like.fitting.settings import SAMPLERS, Settings, choose_settings
 from starlord_like.fitting.verdict import judge
+from starlord_like.grid.finding import location
 from starlord_like.grid.grid import Grid
 from starlord_like.model.coverage import coverage
 from starlord_like.model.latent import LatentSpace
@@ -46,20 +48,16 @@ def fit(
     """
     if not isinstance(model, Model):
         raise InputError(f"fit takes a Model, not {type(model).__name__}. For a file, use Model.from_toml(path).")
-    return fit_with(model, choose_settings(model.sampling, sampler, seed, ess, options), progress)
+    return fit_with(model, choose_settings(model.sampling, sampler, seed, ess, **options), progress)
 
 
 def fit_with(model: Model, settings: Settings, progress: Progress = no_progress) -> Posterior:
     target = model.compile()
-    # The matrices are small, so threads would only slow them, and make the draws depend on the core count.
-    with _thread_pools().limit(limits=1, user_api="blas"), np.errstate(all="ignore"):
-        space = LatentSpace(target)
-        sample = _sampled(target, space, settings, progress)
-        points = space.to_parameters(sample.points)
-        log_prior, log_like, outputs = target.evaluate(points)
+    sample, points = sample_target(target, settings, progress)
+    log_prior, log_like, outputs = target.evaluate(points)
+    with np.errstate(all="ignore"):
         found = judge(target, points, sample)
-    # Listing a parameter among the outputs sets its place in the table.
-    values = {name: row for name, row in zip(target.parameters, points, strict=True) if name not in outputs} | outputs
+    values = target.quantities(points, outputs)
     undefined = [name for name, row in outputs.items() if not np.isfinite(row).all()]
     complete = _with_grids(model, target)
     return Posterior(
@@ -73,7 +71,8 @@ def fit_with(model: Model, settings: Settings, progress: Progress = no_progress)
         log_evidence_err=sample.log_evidence_err,
         flags=found.flags,
         units=target.units,
-        findings=found.findings + [f"{name} is undefined in some draws, which its summary leaves out." for name in undefined],
+        findings=found.findings
+        + [f"{name} is undefined in some draws, which its summary leaves out." for name in undefined],
         notes=[*target.notes, *settings.notes],
         details=found.details,
         diagnostics=sample.diagnostics,
@@ -92,7 +91,7 @@ def grids_used(target: Target) -> list[GridUsed]:
     for node in target.graph.interpolations:
         outputs[node.grid].add(node.output)
     return [
-        GridUsed(name, str(grid.path) if grid.path else None, grid.checksum(outputs[grid]), grid.citations)
+        GridUsed(name, location(grid), grid.checksum(outputs[grid]), grid.citations)
         for name, grid in target.grids.items()
     ]
 
@@ -104,10 +103,15 @@ def versions(sampler: str) -> dict[str, str]:
     return own | {name: sys.modules[name].__version__ for name in libraries}
 
 
-def _sampled(target: Target, space: LatentSpace, settings: Settings, progress: Progress) -> Sample:
+def sample_target(target: Target, settings: Settings, progress: Progress = no_progress) -> tuple[Sample, Array]:
+    """The sample, and its points as values of the parameters."""
     rng = np.random.Generator(np.random.SFC64(settings.seed))
     try:
-        return SAMPLERS[settings.sampler].load()(space, rng, settings.ess, progress, **settings.options)
+        # The matrices are small, so threads would only slow them, and make the draws depend on the core count.
+        with _thread_pools().limit(limits=1, user_api="blas"), np.errstate(all="ignore"):
+            space = LatentSpace(target)
+            sample = SAMPLERS[settings.sampler].load()(space, rng, settings.ess, progress, **settings.options)
+            return sample, space.to_parameters(sample.points)
     except NoSupportError:
         raise coverage(target).fault or FitError("the posterior fills too little of the prior to be found.") from None
 

@@ -31,7 +31,7 @@ def find_peaks(draws: dict[str, Array], ess: float) -> Peaks | None:
 def describe_peaks(peaks: Peaks, target: Target, points: Array) -> tuple[Flag, list[dict[str, Any]]]:
     """The flag, and each peak's weight and the medians of its quantities, heaviest first."""
     outputs = target.program(*target.outputs.values())(points)
-    quantities = dict(zip(target.outputs, outputs, strict=True)) | dict(zip(target.parameters, points, strict=True))
+    quantities = target.quantities(points, dict(zip(target.outputs, outputs, strict=True)))
     table = np.array(list(quantities.values()))
     members = sorted((peaks.membership == peak for peak in np.unique(peaks.membership)), key=np.sum, reverse=True)
     medians = np.array([np.sort(table[:, member], axis=1)[:, member.sum() // 2] for member in members])
@@ -39,7 +39,9 @@ def describe_peaks(peaks: Peaks, target: Target, points: Array) -> tuple[Flag, l
         {"weight": float(member.mean()), "location": dict(zip(quantities, row.tolist(), strict=True))}
         for member, row in zip(members, medians, strict=True)
     ]
-    differing = [name for name, apart in zip(quantities, np.ptp(medians, axis=0) > table.std(axis=1), strict=True) if apart]
+    differing = [
+        name for name, apart in zip(quantities, np.ptp(medians, axis=0) > table.std(axis=1), strict=True) if apart
+    ]
     shown = list(dict.fromkeys([*differing[:2], peaks.parameter]))
     places = (
         f"{member.mean():.0%} at {', '.join(f'{name} = {row[list(quantities).index(name)]:.4g}' for name in shown)}"
@@ -67,6 +69,10 @@ def _valleys(values: Array, ess: float) -> list[tuple[float, float]]:
         at = start + int(depths.argmin())
         if depths.min() >= DEEPEST_VALLEY:
             return []
-        return [*split(start, at), (float(depths.min()), float(edges[at : at + 2].mean())), *split(at + 1, end)]
+        return [
+            *split(start, at),
+            (float(depths.min()), float(edges[at : at + 2].mean())),
+            *split(at + 1, end),
+        ]
 
     return split(0, _BINS)

@@ -55,7 +55,12 @@ class Settings:
 
 
 def choose_settings(
-    from_file: Mapping[str, Any], sampler: str | None, seed: int | None, ess: int | None, options: Mapping[str, Any]
+    from_file: Mapping[str, Any],
+    /,
+    sampler: str | None = None,
+    seed: int | None = None,
+    ess: int | None = None,
+    **options: Any,
 ) -> Settings:
     name = str(sampler or from_file.get("sampler", "builtin")).lower()
     if name not in SAMPLERS:

@@ -34,10 +34,14 @@ def judge(target: Target, points: Array, sample: Sample) -> Verdict:
     own_priors = [prior for prior in target.priors if prior.on_parameter]
     values = [value for term in target.terms for value in term.values if len(term.values) == 1]
     residuals = [residual for term in target.terms for residual in term.residuals]
-    laws = [part.distribution for part in (*own_priors, *target.terms) if part.distribution]
+    laws = [prior.distribution for prior in own_priors] + [
+        term.distribution for term in target.terms if term.distribution
+    ]
     nodes = [*values, *residuals, *laws]
     computed: dict[Any, Any] = dict(zip(nodes, target.program(*nodes).run(few), strict=True))
-    rows = np.array([np.broadcast_to(computed[node], few.shape[1]) for node in (*values, *residuals)]).reshape(-1, few.shape[1])
+    rows = np.array([np.broadcast_to(computed[node], few.shape[1]) for node in (*values, *residuals)]).reshape(
+        -1, few.shape[1]
+    )
     spans = np.sort(rows, axis=1)[:, (np.array([0.16, 0.5, 0.84]) * few.shape[1]).astype(int)].tolist()
     span_of = dict(zip((*values, *residuals), spans, strict=True))
     terms = [_term_fit(term, span_of, computed.get(term.distribution)) for term in target.terms]
@@ -51,7 +55,10 @@ def judge(target: Target, points: Array, sample: Sample) -> Verdict:
         edge_flag(target, few),
         peak_flag,
     ]
-    scores = {prior.label: computed[prior.distribution].score(few[target.parameters.index(prior.label)]) for prior in own_priors}
+    scores = {
+        prior.label: computed[prior.distribution].score(few[target.parameters.index(prior.label)])
+        for prior in own_priors
+    }
     loose = [name for name, score in scores.items() if score.std() > 0.87 and abs(score.mean()) < 0.3]
     findings = [f"The data barely constrain {listing(loose)}: the result is mostly the prior."] if loose else []
     details = {"p_value": p_value, "peaks": places}
@@ -94,7 +101,11 @@ def _unconverged_flag(sample: Sample) -> Flag | None:
 
 def _poor_fit_flag(terms: list[TermFit]) -> Flag:
     ranked = sorted(((term.residual, term.label) for term in terms if term.residual), key=lambda pair: -abs(pair[0]))
-    worst = [f"{label} ({residual:+.1f} sigma)" for residual, label in ranked[:4] if abs(residual) >= min(2, abs(ranked[0][0]))]
+    worst = [
+        f"{label} ({residual:+.1f} sigma)"
+        for residual, label in ranked[:4]
+        if abs(residual) >= min(2, abs(ranked[0][0]))
+    ]
     return Flag(
         "poor_fit",
         f"The model cannot match the data, so the errors mean little. The worst terms are {listing(worst)}. Check "

@@ -59,6 +59,15 @@ def find_grid(source: PathLike, beside: Sequence[Path] = (Path(),)) -> Grid:
     )
 
 
+def location(grid: Grid, folder: Path | None = None) -> str | None:
+    """What finds this grid again, relative to `folder` if it lies inside. None for a grid that has no file."""
+    if grid.path is None:
+        return None
+    if grid.path.parent == BUNDLED:
+        return BUNDLED_PREFIX + grid.path.stem
+    return (grid.path.relative_to(folder) if folder and grid.path.is_relative_to(folder) else grid.path).as_posix()
+
+
 def open_grid(path: PathLike) -> Grid:
     file = existing_file(path).resolve()
     with located(path):

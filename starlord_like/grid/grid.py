@@ -20,6 +20,8 @@ from starlord_like.grid.names import check_name
 if TYPE_CHECKING:
     from scipy.interpolate import RegularGridInterpolator
 
+    from starlord_like.grid.importing.columns import Choice
+
 MOST_INPUTS = 10
 MOST_NODES = 1_000_000_000
 
@@ -58,8 +60,7 @@ class Grid:
     ) -> None:
         if not 1 <= len(inputs) <= MOST_INPUTS or not outputs:
             raise InputError(
-                f"a grid needs 1 to {MOST_INPUTS} inputs and at least one output, "
-                f"not {len(inputs)} and {len(outputs)}."
+                f"a grid needs 1 to {MOST_INPUTS} inputs and at least one output, not {len(inputs)} and {len(outputs)}."
             )
         axes = {key: _checked_axis(key, nodes) for key, nodes in inputs.items()}
         self._order = tuple(slice(None, None, -1 if axis[0] > axis[-1] else 1) for axis in axes.values())
@@ -90,6 +91,17 @@ class Grid:
 
         return find_grid(source)
 
+    @staticmethod
+    def from_table(source: Any, inputs: "Choice" = None, outputs: "Choice" = None, **options: Any) -> "Grid":
+        """Build a grid from one or more files, a DataFrame, an astropy table or an xarray dataset.
+
+        `inputs` and `outputs` list columns, or map new names to columns. Without them, the columns that form
+        a grid are worked out. `notes` of the result says what was done. For the options, see docs/grids.md.
+        """
+        from starlord_like.grid.importing.importer import import_grid
+
+        return import_grid(source, inputs, outputs, **options)
+
     def save(self, path: PathLike, *, compress: bool = False) -> None:
         """Write the grid as netCDF-4."""
         from starlord_like.grid.netcdf import write_grid
@@ -113,9 +125,7 @@ class Grid:
         values.flags.writeable = False
         return values
 
-    def __call__(
-        self, *points: ArrayLike, outputs: str | Sequence[str] | None = None, **named: ArrayLike
-    ) -> Any:
+    def __call__(self, *points: ArrayLike, outputs: str | Sequence[str] | None = None, **named: ArrayLike) -> Any:
         """Interpolate at points given by position or by name. They broadcast like NumPy arrays.
 
         Returns a dict of arrays, or one array if `outputs` is one name. Off the grid the value is NaN.

@@ -60,7 +60,7 @@ def _blend_corners(_: Any, table: Any, origin: Any, weights: Any, steps: Any, su
     return numba.void(table, origin, weights, steps, sums, p, axes), generate
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+@numba.njit(cache=True, nogil=True, error_model="numpy")
 def interpolate(
     points: Array,
     nodes: Array,
@@ -119,7 +119,7 @@ def interpolate(
             if k == 0 or columns[k] >= first + index(LANES):
                 first = columns[k]
                 for p in range(count):
-                    _blend_corners(table, origins[p] + first, weights, steps, sums, p, strides)
+                    _blend_corners(table, origins[p] + first, weights, steps, sums, p, strides)  # type: ignore[call-arg]
             row, lane = index(rows[k]), columns[k] - first
             for p in range(count):
                 result[row, index(start + p)] = sums[p, lane]

@@ -61,7 +61,9 @@ class _Compiler:
         priors = self._priors()
         origins, jacobian = self._origins(priors)
         self.notes += [f"const.{name} is not used." for name in model.constants if name not in resolver.used("c")]
-        self.notes += [f"override.{key.label} is not used." for key in model.overrides if key not in resolver.used_overrides]
+        self.notes += [
+            f"override.{key.label} is not used." for key in model.overrides if key not in resolver.used_overrides
+        ]
         return Target(
             graph=self.graph,
             parameters=tuple(sorted(origins)),
@@ -142,7 +144,11 @@ class _Compiler:
         if isinstance(listed, FromPython):
             return self.graph.fixed(listed.distribution)
         if isinstance(listed, Mixed):
-            pairs = zip(map(self.resolver.expression, listed.weights), map(self._distribution, listed.parts), strict=True)
+            pairs = zip(
+                map(self.resolver.expression, listed.weights),
+                map(self._distribution, listed.parts),
+                strict=True,
+            )
             nodes = [node for pair in pairs for node in pair]
             if any(node.parameters for node in nodes):
                 return self.graph.call(mix, *nodes)
@@ -212,7 +218,9 @@ class _Compiler:
                         raise InputError(f"p.{name} must feed a grid's input, whose range then bounds it.")
                     origins[name] = self.graph.fixed(_shared(FAMILIES["uniform"], *span))
         try:
-            order = list(graphlib.TopologicalSorter({n: sorted(origins[n].parameters) for n in parameters}).static_order())
+            order = list(
+                graphlib.TopologicalSorter({n: sorted(origins[n].parameters) for n in parameters}).static_order()
+            )
         except graphlib.CycleError as error:
             raise InputError(f"priors depend on each other in a circle: {' -> '.join(error.args[1])}.") from error
         return {name: origins[name] for name in order}, jacobian

@@ -59,7 +59,9 @@ def _fault(target: Target, points: Array) -> StarlordLikeError:
         if not np.isfinite(values[alive]).any():
             return InputError(f"prior.{prior.label} allows no value that the model reaches. Check its arguments.")
     terms = target.program(*(term.log_like for term in target.terms))(points)
-    never = [term.label for term, values in zip(target.terms, terms, strict=True) if not np.isfinite(values[alive]).any()]
+    never = [
+        term.label for term, values in zip(target.terms, terms, strict=True) if not np.isfinite(values[alive]).any()
+    ]
     return FitError(
         f"no point of the prior satisfies {f'the term on {listing(never)}' if never else 'all terms at once'}. "
         "Check its bounds, and that its expression gives a number."

@@ -9,8 +9,8 @@ from starlord_like.arrays import Array, Values
 from starlord_like.model.distributions.base import LOG_ROOT_TWO_PI, Distribution
 from starlord_like.model.distributions.lists import Named
 from starlord_like.model.graph import Node
-from starlord_like.model.offset import Offset, find_offset
-from starlord_like.model.target import Target, finite_or_impossible
+from starlord_like.model.offset import find_offset
+from starlord_like.model.target import Target, Term, finite_or_impossible
 from starlord_like.model.warp import Warp, axis_warp, pinned_warp, warp_of
 
 
@@ -30,9 +30,9 @@ class LatentSpace:
         self._warps: dict[str, Warp] = {}
         pinned = self._choose_warps()
         terms = [term for term in target.terms if term.log_like.parameters and term.log_like.parameters not in pinned]
-        self._residuals = [residual for term in terms for residual in term.residuals]
+        self._residuals = [residual for term in terms for residual in self._guides_of(term)]
         self._residuals += [
-            self._graph.call(_score, prior.distribution, prior.value)
+            self._graph.call(_deviance, prior.distribution, prior.value)
             for prior in target.priors
             if not prior.on_parameter and isinstance(prior.listed, Named) and prior.listed.family.shape == "peak"
         ]
@@ -59,6 +59,11 @@ class LatentSpace:
     def residuals(self, z: Array) -> tuple[Array, Array]:
         rows = self._density_and_residuals(z)
         return finite_or_impossible(rows[0]), rows[1:]
+
+    def _guides_of(self, term: Term) -> Sequence[Node]:
+        if term.distribution and term.residuals:
+            return [self._graph.call(_deviance, term.distribution, *term.values)]
+        return term.residuals
 
     def _choose_warps(self) -> list[frozenset[str]]:
         """Give each parameter with a fixed prior a warp, and return those that their own terms pin down."""
@@ -111,7 +116,9 @@ class LatentSpace:
         looked_up = frozenset().union(*(nodes[0].parameters for nodes in self._target.lookups.values()))
         return [name for name in self._warps if name in moving - looked_up] if looked_up else []
 
-    def _flattened(self, name: str, plain_values: dict[str, Node]) -> tuple[dict[str, Node], list[Node], list[Node]] | None:
+    def _flattened(
+        self, name: str, plain_values: dict[str, Node]
+    ) -> tuple[dict[str, Node], list[Node], list[Node]] | None:
         """The map with `name` measured from its best value, and residuals that stand in for the priors it hides."""
         graph, target, warps = self._graph, self._target, self._warps
         # The best value must depend on the other coordinates alone, so priors that lean on `name` are drawn as
@@ -133,7 +140,7 @@ class LatentSpace:
         score, log_slope = self._warped(offset.warp, graph.call(np.add, best, self._z[name]))
         values, factors = self._mapped(self._z | {name: score})
         laws = graph.substitute([target.origins[other] for other in leaning], values)
-        guides = [graph.call(_score, law, values[other]) for other, law in zip(leaning, laws, strict=True)]
+        guides = [graph.call(_deviance, law, values[other]) for other, law in zip(leaning, laws, strict=True)]
         return values, [*factors, log_slope], [score, *guides]
 
 
@@ -151,8 +158,8 @@ def _quantile(distribution: Distribution, z: Values) -> Values:
     return distribution.quantile(z)
 
 
-def _score(distribution: Distribution, x: Values) -> Values:
-    return distribution.score(x)
+def _deviance(distribution: Distribution, x: Values) -> Values:
+    return distribution.deviance(x)
 
 
 def _less_log_pdf(distribution: Distribution, x: Values) -> Values:

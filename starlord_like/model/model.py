@@ -13,7 +13,13 @@ from starlord_like.files import PathLike
 from starlord_like.grid.finding import find_grid
 from starlord_like.grid.grid import Grid
 from starlord_like.grid.names import as_name, check_name
-from starlord_like.model.distributions.lists import Argument, DistributionList, Named, read_argument, read_list
+from starlord_like.model.distributions.lists import (
+    Argument,
+    DistributionList,
+    Named,
+    read_argument,
+    read_list,
+)
 from starlord_like.model.python_parts import JointNormal, PythonFunction
 from starlord_like.model.resolver import spelling_in
 from starlord_like.model.syntax import Reference, parse, read_suffix
@@ -178,6 +184,16 @@ class Model:
                     raise InputError(f"{name!r} is not one name. Define it with var, and list v.<its name>.")
             self.outputs.append(value)
         return self
+
+    def constant_names(self) -> list[str]:
+        """Every constant that has a value, or that the model or one of its grids mentions."""
+        from starlord_like.model.toml_writer import model_text
+
+        bare = self.copy()
+        bare.grids = {}
+        texts = [text for grid in self.grids.values() for text in (*grid.derived.values(), *grid.mappings.values())]
+        mentioned = re.findall(r"(?<![\w.])c\.(\w+(?:--\d+)?)", " ".join([model_text(bare), *texts]))
+        return sorted({*self.constants, *(name.replace("--", "__") for name in mentioned)})
 
     def with_measurements(self, measured: Mapping[str, Any]) -> Self:
         """A copy in which the terms with these labels have other measured values."""

@@ -26,7 +26,7 @@ class Scope(NamedTuple):
     """Where an expression stands: in which grid's file, if any, and for which star."""
 
     grid: str = ""
-    index: str = ""
+    star: str = ""
 
 
 TOP = Scope()
@@ -116,7 +116,7 @@ class Resolver:
         """The reference with nothing left that depends on where it was written."""
         if not reference.kind:
             reference = self._bare(reference.name, scope)
-        suffix = scope.index if reference.suffix == "i" else reference.suffix
+        suffix = scope.star if reference.suffix == "i" else reference.suffix
         if reference.kind != "g":
             return Reference(reference.kind, f"{reference.name}__{suffix}") if suffix else replace(reference, suffix="")
         grid = reference.grid
@@ -133,13 +133,19 @@ class Resolver:
             return Reference("p", name)
         model = self.model
         parameters = [key.name for key in model.priors if key.kind == "p"]
-        spaces = {"v": model.variables, "c": model.constants, "p": parameters}
+        spaces: dict[str, Collection[str]] = {"v": model.variables, "c": model.constants, "p": parameters}
         meanings = [Reference(kind, name) for kind, names in spaces.items() if name in names]
         meanings = meanings or [Reference("g", name, key) for key in model.grids if spelling_in(self.grids[key], name)]
         if len(meanings) > 1:
             raise InputError(f"{name} is ambiguous. Write {' or '.join(map(str, meanings))}.")
         if not meanings:
-            known = [*self._given, *model.variables, *model.constants, *parameters, *(n for g in self.grids.values() for n in g.names)]
+            known = [
+                *self._given,
+                *model.variables,
+                *model.constants,
+                *parameters,
+                *(n for g in self.grids.values() for n in g.names),
+            ]
             raise InputError(f"{unknown('name', name, known)} In full, names start with p., c., v. or g.<grid>.")
         return meanings[0]
 

@@ -76,7 +76,15 @@ class Target:
     def evaluate(self, points: ArrayLike) -> tuple[Array, Array, dict[str, Array]]:
         """The log prior, the log likelihood and the outputs."""
         log_prior, log_like, *outputs = self._everything(self._checked(points))
-        return finite_or_impossible(log_prior), finite_or_impossible(log_like), dict(zip(self.outputs, outputs, strict=True))
+        return (
+            finite_or_impossible(log_prior),
+            finite_or_impossible(log_like),
+            dict(zip(self.outputs, outputs, strict=True)),
+        )
+
+    def quantities(self, points: Array, outputs: dict[str, Array]) -> dict[str, Array]:
+        """The parameters, then the outputs. Listing a parameter among the outputs sets its place."""
+        return {name: row for name, row in zip(self.parameters, points, strict=True) if name not in outputs} | outputs
 
     def prior_transform(self, unit_points: ArrayLike) -> Array:
         """Points drawn from `origins`, given points in the unit cube."""

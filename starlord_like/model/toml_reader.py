@@ -47,7 +47,9 @@ def parse_model(text: str, folder: Path) -> Model:
 def _read_grids(model: Model, table: dict[str, Any]) -> None:
     for name, source in table.items():
         with located(f"[grids] {name}"):
-            is_path = ("." in _typed("the path", source, str) or "/" in source) and not source.startswith(BUNDLED_PREFIX)
+            is_path = ("." in _typed("the path", source, str) or "/" in source) and not source.startswith(
+                BUNDLED_PREFIX
+            )
             model.grid(model.folder / Path(source).expanduser() if is_path else source, name)
 
 
@@ -155,7 +157,13 @@ def _checked_keys(where: str, table: dict[str, Any], kinds: dict[str, Any]) -> d
 
 def _typed(what: str, value: Any, kind: type) -> Any:
     if type(value) is not kind:
-        expected = {dict: "a table", list: "a list in [ ]", str: "text in quotes", int: "a whole number", bool: "true or false"}
+        expected = {
+            dict: "a table",
+            list: "a list in [ ]",
+            str: "text in quotes",
+            int: "a whole number",
+            bool: "true or false",
+        }
         raise InputError(f"{what} must be {expected[kind]}, not {value!r:.80}.")
     return value
 

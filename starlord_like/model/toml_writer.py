@@ -8,8 +8,7 @@ from typing import Any
 
 from starlord_like.errors import InputError, listing
 from starlord_like.files import PathLike, check_outputs, write_text
-from starlord_like.grid.finding import BUNDLED, BUNDLED_PREFIX
-from starlord_like.grid.grid import Grid
+from starlord_like.grid.finding import location
 from starlord_like.model.distributions.lists import DistributionList
 from starlord_like.model.model import Model
 from starlord_like.model.python_parts import PythonFunction
@@ -36,7 +35,14 @@ def write_model(model: Model, path: PathLike | None) -> str:
 def model_text(model: Model, folder: Path | None = None) -> str:
     """The model as TOML, with a mark in place of each Python object. Grids inside `folder` get relative paths."""
     tables = {
-        "grids": [_lines({name: _location(grid, folder) for name, grid in model.grids.items()})],
+        "grids": [
+            _lines(
+                {
+                    name: location(grid, folder) or f"{PYTHON_MARK}a grid in memory>"
+                    for name, grid in model.grids.items()
+                }
+            )
+        ],
         "model": [
             _lines({"multiplicity": model.multiplicities}),
             _lines({"options": {"optional_likelihood_terms": True}} if model.optional_terms else {}),
@@ -56,14 +62,6 @@ def model_text(model: Model, folder: Path | None = None) -> str:
     }
     bodies = {name: "\n\n".join("\n".join(group) for group in groups if group) for name, groups in tables.items()}
     return "\n".join(f"[{name}]\n{body}\n" for name, body in bodies.items() if body or name == "model")
-
-
-def _location(grid: Grid, folder: Path | None) -> str:
-    if grid.path is None:
-        return f"{PYTHON_MARK}a grid in memory>"
-    if grid.path.parent == BUNDLED:
-        return BUNDLED_PREFIX + grid.path.stem
-    return (grid.path.relative_to(folder) if folder and grid.path.is_relative_to(folder) else grid.path).as_posix()
 
 
 def _variable(model: Model, name: str) -> str:

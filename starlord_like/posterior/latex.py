@@ -21,7 +21,10 @@ _ESCAPES = {letter: f"\\{letter}" for letter in "&%$#_{}"} | {
     "*": "{*}",
 }
 _GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi psi omega"
-_ESCAPES |= {unicodedata.lookup(f"greek small letter {name.replace('lambda', 'lamda')}"): f"$\\{name}$" for name in _GREEK.split()}
+_ESCAPES |= {
+    unicodedata.lookup(f"greek small letter {name.replace('lambda', 'lamda')}"): f"$\\{name}$"
+    for name in _GREEK.split()
+}
 
 # How the usual units are typeset, here and in plots.
 UNITS = {"Msun": r"$M_\odot$", "Rsun": r"$R_\odot$", "Lsun": r"$L_\odot$", "g/cm3": r"g cm$^{-3}$"}
@@ -31,7 +34,12 @@ def latex_table(posterior: "Posterior") -> str:
     has_totals = bool(posterior.systematics)
     header = ["Quantity", r"Median and 68\% interval", *["Total error"] * has_totals, "Unit"]
     body = [
-        [escaped(name), f"${interval(numbers)}$", *[_total(numbers)] * has_totals, UNITS.get(unit) or escaped(unit)]
+        [
+            escaped(name),
+            f"${interval(numbers)}$",
+            *[_total(numbers)] * has_totals,
+            UNITS.get(unit) or escaped(unit),
+        ]
         for name, numbers, unit in rows(posterior)
     ]
     lines = [" & ".join(cells) + r" \\" for cells in (header, *body)]

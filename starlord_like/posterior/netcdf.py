@@ -24,7 +24,10 @@ def write_posterior(posterior: Posterior, path: PathLike) -> None:
     facts = {key: getattr(posterior, key) for key in _FACTS} | {"quantities": posterior.quantities}
     with atomic_write(path) as temporary, h5py.File(temporary, "w", track_order=True) as file:
         file.attrs.update(
-            format=FORMAT, format_version=FORMAT_VERSION, model=posterior.model_text, fit=json.dumps(facts, default=asdict)
+            format=FORMAT,
+            format_version=FORMAT_VERSION,
+            model=posterior.model_text,
+            fit=json.dumps(facts, default=asdict),
         )
         shape = posterior.draws[posterior.quantities[0]].shape
         for key, title in _GROUPS.items():

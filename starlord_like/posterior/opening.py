@@ -31,7 +31,9 @@ def _read_starlord(path: Path) -> Posterior:
         if not {"params", "outputs", "param_names", "output_names"} <= set(archive):
             raise InputError("this is not a Starlord posterior. To describe a grid, use `starlord-like grid show`.")
         parameters = archive["param_names"].tolist()
-        names = [name if name.isidentifier() else as_name(name) for name in parameters + archive["output_names"].tolist()]
+        names = [
+            name if name.isidentifier() else as_name(name) for name in parameters + archive["output_names"].tolist()
+        ]
         table = np.hstack([archive["params"], archive["outputs"]], dtype=float)
         if not len(table) or not parameters:
             raise InputError("it holds no samples.")

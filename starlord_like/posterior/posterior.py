@@ -112,7 +112,9 @@ class Posterior:
         shape = self.draws[self.quantities[0]].shape
         values = evaluate_on_draws(self, definition) if isinstance(definition, str) else np.array(definition, float)
         if values.shape != (math.prod(shape),):
-            raise InputError(f"{name} needs one value for each of the {math.prod(shape)} draws, not shape {values.shape}.")
+            raise InputError(
+                f"{name} needs one value for each of the {math.prod(shape)} draws, not shape {values.shape}."
+            )
         self.draws[name] = values.reshape(shape)
         self.units |= {name: unit} if unit else {}
         return self[name]
@@ -181,7 +183,12 @@ class Posterior:
             return f"<tr>{''.join(f'<{tag}>{html.escape(cell)}</{tag}>' for cell in cells)}</tr>"
 
         header, *body = summary.table_cells(self)
-        lines = [*self.findings, summary.run_line(self), summary.verdict(self), *(flag.message for flag in self.flags)]
+        lines = [
+            *self.findings,
+            summary.run_line(self),
+            summary.verdict(self),
+            *(flag.message for flag in self.flags),
+        ]
         table = f"<caption>{html.escape(self.name)}</caption>{row(header, 'th')}{''.join(row(r, 'td') for r in body)}"
         return f"<table>{table}</table>{''.join(f'<p>{html.escape(line)}</p>' for line in lines)}"
 

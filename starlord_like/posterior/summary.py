@@ -60,7 +60,13 @@ def rows(posterior: "Posterior") -> list[Row]:
 def table_cells(posterior: "Posterior") -> list[list[str]]:
     """The summary table, header first."""
     has_totals = bool(posterior.systematics)
-    header = ["quantity", "median", *["total error"] * has_totals, "statistical" if has_totals else "68% interval", "unit"]
+    header = [
+        "quantity",
+        "median",
+        *["total error"] * has_totals,
+        "statistical" if has_totals else "68% interval",
+        "unit",
+    ]
     body = []
     for name, numbers, unit in rows(posterior):
         errors = [error + numbers.suffix for error in numbers.errors]
@@ -74,7 +80,11 @@ def run_line(posterior: "Posterior") -> str:
     parts = [f"{posterior.ess:,.0f} effective draws"] if posterior.ess is not None else []
     if posterior.log_evidence is not None:
         parts.append(f"log evidence {posterior.log_evidence:.2f} ± {max(posterior.log_evidence_err or 0, 0.01):.2f}")
-    parts += [form.format(posterior.diagnostics[key]) for key, form in _SAMPLER_DETAILS.items() if key in posterior.diagnostics]
+    parts += [
+        form.format(posterior.diagnostics[key])
+        for key, form in _SAMPLER_DETAILS.items()
+        if key in posterior.diagnostics
+    ]
     seed = "" if posterior.seed is None else f", seed {posterior.seed}"
     return f"Sampler {posterior.sampler}{seed}" + (f": {', '.join(parts)}." if parts else ".")
 
@@ -90,9 +100,14 @@ def as_text(posterior: "Posterior") -> str:
     blocks = [
         [printable(posterior.name)] if posterior.name else [],
         aligned(table_cells(posterior), right={1}),
-        _wrapped([*posterior.findings, *posterior.notes]),
+        _wrapped(posterior.findings),
         _wrapped([*priors * bool(posterior.priors), run_line(posterior)]),
-        _wrapped([f"Verdict: {verdict(posterior)}", *(f"- {flag.code}: {flag.message}" for flag in posterior.flags)]),
+        _wrapped(
+            [
+                f"Verdict: {verdict(posterior)}",
+                *(f"- {flag.code}: {flag.message}" for flag in posterior.flags),
+            ]
+        ),
     ]
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
@@ -100,7 +115,9 @@ def as_text(posterior: "Posterior") -> str:
 def aligned(cells: Sequence[Sequence[str]], right: Iterable[int] = ()) -> list[str]:
     """Lines in which the cells stand in columns."""
     texts = [[printable(cell) for cell in row] for row in cells]
-    forms = [f"{'>' if i in right else '<'}{max(map(len, column))}" for i, column in enumerate(zip(*texts, strict=True))]
+    forms = [
+        f"{'>' if i in right else '<'}{max(map(len, column))}" for i, column in enumerate(zip(*texts, strict=True))
+    ]
     return ["  ".join(map(format, row, forms)).rstrip() for row in texts]
 
 
@@ -110,4 +127,6 @@ def printable(text: str) -> str:
 
 
 def _wrapped(paragraphs: Iterable[str]) -> list[str]:
-    return [textwrap.fill(printable(text), _WIDTH, subsequent_indent="  ", break_on_hyphens=False) for text in paragraphs]
+    return [
+        textwrap.fill(printable(text), _WIDTH, subsequent_indent="  ", break_on_hyphens=False) for text in paragraphs
+    ]

@@ -2,10 +2,10 @@
 
 import emcee
 import numpy as np
-from scipy import fft
 
 from starlord_like.arrays import Array
 from starlord_like.errors import InputError
+from starlord_like.samplers.autocorrelation import autocorrelation_time
 from starlord_like.samplers.base import Density, Progress, Sample, no_progress
 from starlord_like.samplers.builtin.mixture import Mixture
 from starlord_like.samplers.builtin.sampler import explore
@@ -53,8 +53,9 @@ def sample(
     planned = (burn_in or 0) + (steps or FIRST_STEPS)
     while True:
         count = planned - ensemble.iteration
-        for state in ensemble.sample(state, iterations=count, skip_initial_state_check=True):  # noqa: B020
+        for _ in ensemble.sample(state, iterations=count, skip_initial_state_check=True):
             progress(ensemble.iteration, planned)
+        state = ensemble.get_last_sample()
         tau = autocorrelation_time(ensemble.get_chain(discard=burn_in or 0))
         dropped = int(np.ceil(min(BURN_IN * tau, planned / 4))) if burn_in is None else burn_in
         wanted = steps or int(np.ceil(max(LEAST_LENGTH * tau, 1.4 * ess * tau / walkers, 10 * (thin or 1))))
@@ -81,28 +82,6 @@ def sample(
         },
         problems=(*start.problems, *_problems(acceptance, kept / tau, size, ess)),
     )
-
-
-def autocorrelation(chain: Array) -> Array:
-    """By lag and parameter, for a chain shaped (step, walker, parameter).
-
-    Deviations are from the mean of all walkers. emcee's own estimate uses each walker's mean, and so cannot
-    see walkers that stay in different peaks.
-    """
-    deviations = chain - chain.mean(axis=(0, 1))
-    length = fft.next_fast_len(2 * len(chain), real=True)
-    spectra = (fft.rfft(deviations[..., i], length, axis=0) for i in range(chain.shape[2]))
-    power = np.stack([(spectrum.real**2 + spectrum.imag**2).sum(axis=1) for spectrum in spectra], axis=1)
-    covariance = fft.irfft(power, length, axis=0)[: len(chain)]
-    return covariance / covariance[0]
-
-
-def autocorrelation_time(chain: Array) -> float:
-    """The largest over the parameters, each summed up to the first lag past five times itself (Sokal 1997)."""
-    times = 2 * np.cumsum(autocorrelation(chain), axis=0) - 1
-    past = np.arange(len(chain))[:, None] >= 5 * times
-    past[-1] = True
-    return float(max(np.take_along_axis(times, past.argmax(axis=0)[None], axis=0).max(), 1))
 
 
 def _jump_move(proposal: Mixture, rng: np.random.Generator) -> emcee.moves.Move:

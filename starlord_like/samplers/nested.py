@@ -15,14 +15,24 @@ from starlord_like.samplers.builtin.weights import copies, effective_size, norma
 INIT_SETTINGS = {"nlive", "bound", "sample", "update_interval", "first_update", "walks", "facc", "slices"}
 INIT_SETTINGS |= {"enlarge", "bootstrap", "ncdim"}
 RUN_SETTINGS = {"nlive_init", "maxiter_init", "maxcall_init", "dlogz_init", "logl_max_init", "nlive_batch"}
-RUN_SETTINGS |= {"maxiter_batch", "maxcall_batch", "maxiter", "maxcall", "maxbatch", "n_effective", "use_stop"}
+RUN_SETTINGS |= {
+    "maxiter_batch",
+    "maxcall_batch",
+    "maxiter",
+    "maxcall",
+    "maxbatch",
+    "n_effective",
+    "use_stop",
+}
 RUN_SETTINGS |= {"wt_kwargs", "stop_kwargs", "save_bounds"}
 
 LIVE_POINTS = 1000
 _PROBES = 1_000_000
 
 
-def sample(density: Density, rng: np.random.Generator, ess: int, progress: Progress = no_progress, **settings: Any) -> Sample:
+def sample(
+    density: Density, rng: np.random.Generator, ess: int, progress: Progress = no_progress, **settings: Any
+) -> Sample:
     try:
         import dynesty
     except ImportError as error:

@@ -43,7 +43,11 @@ def averaged(fits: Mapping[str, Posterior], seed: int) -> Posterior:
     heard = [name for name in fits if weights[name] >= _LEAST_HEARD or fits[name] is best]
     details = {
         "model_sets": {
-            name: {"weight": weights[name], "log_evidence": fit.log_evidence, "flags": [flag.code for flag in fit.flags]}
+            name: {
+                "weight": weights[name],
+                "log_evidence": fit.log_evidence,
+                "flags": [flag.code for flag in fit.flags],
+            }
             | {"quantities": {key: summaries[name][key] for key in names}}
             for name, fit in fits.items()
         },
@@ -62,7 +66,10 @@ def averaged(fits: Mapping[str, Posterior], seed: int) -> Posterior:
         log_evidence=float(special.logsumexp(evidences) - math.log(len(fits))),
         log_evidence_err=math.hypot(*(weights[name] * (fit.log_evidence_err or 0) for name, fit in fits.items())),
         flags=[replace(flag, message=f"With {name}: {flag.message}") for name in heard for flag in fits[name].flags],
-        findings=[*(_in_words(name, weights[name], summaries[name], fit) for name, fit in fits.items()), *best.findings],
+        findings=[
+            *(_in_words(name, weights[name], summaries[name], fit) for name, fit in fits.items()),
+            *best.findings,
+        ],
         details=best.details | details,
         model_text="",
         grids=list({grid.name: grid for fit in fits.values() for grid in fit.grids}.values()),

@@ -17,7 +17,7 @@ from starlord_like.posterior.posterior import Posterior
 from starlord_like.samplers.base import Progress, no_progress
 from starlord_like.stars.averaging import averaged
 from starlord_like.stars.model import build_model
-from starlord_like.stars.observations import Observation, as_given, read_observations
+from starlord_like.stars.observations import Observation, as_given, read_key, read_observations
 from starlord_like.stars.outliers import LEAST_KEPT, Suspect, candidate_sets, set_aside_flag
 from starlord_like.stars.setup import ERROR_FLOOR, Setup, read_setup
 from starlord_like.stars.states import state_probabilities, states_in_words
@@ -26,6 +26,9 @@ from starlord_like.stars.systematics import systematic_errors
 _TAYAR = article("Tayar2022", "Tayar, J. and Claytor, Z. R. and Huber, D. and van Saders, J.", "ApJ", 927, 31)
 _DISTANCE_PRIOR = article("Astraatmadja2016", "Astraatmadja, T. L. and Bailer-Jones, C. A. L.", "ApJ", 833, 119)
 _WHITE = article("White2011", "White, T. R. and others", "ApJ", 743, 161)
+_USUAL_ERRORS = {f"Gaia_{band}_EDR3": 0.003 for band in ("G", "BP", "RP")} | {"parallax": 0.02}
+_USUAL_ERRORS |= {f"TWOMASS_{band}": 0.022 for band in ("J", "H", "Ks")}
+_PLACEHOLDERS = {"teff": 5772.0, "log_age": 9.0}
 _SEARCH_ESS = 300  # enough to tell where the majority of the data point
 
 
@@ -61,20 +64,39 @@ def fit_star(
     The other arguments are those of `fit`.
     """
     setup = read_setup(grid, stars, priors, error_floor, fit_scatter, keep_all)
-    settings = choose_settings({}, sampler, seed, ess, options)
+    settings = choose_settings({}, sampler, seed, ess, **options)
     return fit_observations(_read(observations, setup), setup, settings, name, progress)
 
 
 def star_model(observations: Mapping[str, Any], **options: Any) -> Model:
     """The ordinary `Model` that `fit_star` samples, to inspect or change. Options are as for `fit_star`."""
     setup = read_setup(**options)
+    return single_model(_read(observations, setup), setup)
+
+
+def mock_star_model(errors: Mapping[str, float], **options: Any) -> Model:
+    """A model for `calibrate`, with these errors on placeholder values. A limit's number is its value."""
+    setup = read_setup(**options)
+    keys = {name: read_key(name, setup.more_bands) for name in errors or _USUAL_ERRORS}
+    given = {
+        name: (_PLACEHOLDERS.get(keys[name].quantity, 1.0), number) if keys[name].needs_error else number
+        for name, number in (errors or _USUAL_ERRORS).items()
+    }
+    return single_model(_read(given, setup), setup)
+
+
+def single_model(observations: Sequence[Observation], setup: Setup) -> Model:
     if len(setup.model_sets) > 1:
         raise InputError("a model holds one model set. Choose one grid.")
-    return build_model(_read(observations, setup), setup, setup.model_sets[0])
+    return build_model(observations, setup, setup.model_sets[0])
 
 
 def fit_observations(
-    observations: Sequence[Observation], setup: Setup, settings: Settings, name: str = "", progress: Progress = no_progress
+    observations: Sequence[Observation],
+    setup: Setup,
+    settings: Settings,
+    name: str = "",
+    progress: Progress = no_progress,
 ) -> Posterior:
     if len(setup.model_sets) > 1 and settings.sampler == "emcee":
         raise InputError("model sets are averaged by their evidence, which emcee does not give. Use builtin.")
@@ -92,7 +114,11 @@ def fit_observations(
     if len(setup.corrections) > 1:
         bundled = [item.key.label for item in kept if item.is_magnitude and item.key.quantity not in setup.more_bands]
         posterior.notes += [f"The bundled corrections serve {listing(bundled)}, which yours lack."] * bool(bundled)
-    cited = {_TAYAR: True, _DISTANCE_PRIOR: "distance" not in setup.priors, _WHITE: any(o.key.quantity == "dnu" for o in kept)}
+    cited = {
+        _TAYAR: True,
+        _DISTANCE_PRIOR: "distance" not in setup.priors,
+        _WHITE: any(o.key.quantity == "dnu" for o in kept),
+    }
     posterior.settings |= {
         "star": {"observations": as_given(observations), **setup.as_options()},
         "citations": [entry for entry, is_used in cited.items() if is_used],
@@ -156,7 +182,9 @@ def _without(observations: Sequence[Observation], suspects: Sequence[Suspect]) -
     return [item for item in observations if all(item is not suspect.observation for suspect in suspects)]
 
 
-def _weigh_against_single(posterior: Posterior, observations: Sequence[Observation], setup: Setup, settings: Settings) -> None:
+def _weigh_against_single(
+    posterior: Posterior, observations: Sequence[Observation], setup: Setup, settings: Settings
+) -> None:
     posterior.details["log_bayes_factor_vs_single"] = None
     if any(item.key.star > 1 for item in observations) or posterior.log_evidence is None:
         reason = "emcee gives no evidence" if posterior.log_evidence is None else "a companion is measured"

@@ -67,7 +67,10 @@ class _Builder:
         else:
             if "age" in priors:
                 model.var("age", self._sampled("age", priors["age"]))
-            model.var("log_age", "9 + log10(v.age)" if "age" in priors else self._sampled("log_age", priors["log_age"]))
+            model.var(
+                "log_age",
+                "9 + log10(v.age)" if "age" in priors else self._sampled("log_age", priors["log_age"]),
+            )
             model.override(f"{grid.name}.log_age", "v.log_age")
             for star in self.stars:
                 flat_in_ratio = ["uniform", LEAST_COMPANION_MASS, self._column("mass0", star - 1)]
@@ -80,7 +83,9 @@ class _Builder:
 
     def declare_outputs(self) -> None:
         names = [*REPORTED, *["feh_surface"] * ("feh_surface" in self.grid.names)]
-        wanted = [(name, star) for name in names for star in (self.stars[:1] if QUANTITIES[name].is_shared else self.stars)]
+        wanted = [
+            (name, star) for name in names for star in (self.stars[:1] if QUANTITIES[name].is_shared else self.stars)
+        ]
         for name, star in [*wanted, *(("q", star) for star in self.stars[1:])]:
             variable = self._variable(name, star)
             self.model.output(variable)
@@ -96,7 +101,10 @@ class _Builder:
             name = "feh_surface" if key.quantity == "feh" and "feh_surface" in self.grid.names else key.quantity
             predicted, floor = self._variable(name, key.star or 1), QUANTITIES[name].model_error * value
         elif key.form == "contrast":
-            predicted, floor = f"{self._magnitude(key.quantity, key.star)} - {self._magnitude(key.quantity, 1)}", self.setup.error_floor
+            predicted, floor = (
+                f"{self._magnitude(key.quantity, key.star)} - {self._magnitude(key.quantity, 1)}",
+                self.setup.error_floor,
+            )
         elif key.form == "flux":
             predicted = f"{BANDS[key.quantity].zero_point} * 10 ** (-0.4 * {self._magnitude(key.quantity, key.star)})"
             floor = 0.4 * math.log(10) * self.setup.error_floor * value
@@ -198,7 +206,10 @@ class _Builder:
         grid = next(grid for grid in self.setup.corrections if f"bc_{band}" in grid.outputs)
         if self.model.grids.get(grid.name) is not grid:
             self.model.grid(grid)
-            feeds = {axis: f"g.{self.grid.name}.{axis}--i" for axis in ("log_teff", "log_g")} | {"feh": "v.feh", "Av": "v.Av"}
+            feeds = {axis: f"g.{self.grid.name}.{axis}--i" for axis in ("log_teff", "log_g")} | {
+                "feh": "v.feh",
+                "Av": "v.Av",
+            }
             for axis, feed in feeds.items():
                 self.model.override(f"{grid.name}.{axis}", feed)
         return grid

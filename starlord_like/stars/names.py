@@ -10,7 +10,10 @@ from starlord_like.stars.bands import BANDS
 from starlord_like.stars.quantities import QUANTITIES
 
 # Inputs that adjust another one.
-ADJUSTMENTS = {"ebv": "reddening", "parallax_zero_point": "parallax_zeropoint parallax_zp plx_zp parallax_offset"}
+ADJUSTMENTS = {
+    "ebv": "reddening",
+    "parallax_zero_point": "parallax_zeropoint parallax_zp plx_zp parallax_offset",
+}
 
 _SYSTEM_SPELLINGS = {
     "TWOMASS": "2mass tmass",
@@ -59,7 +62,9 @@ def _spellings(more_bands: tuple[str, ...]) -> dict[str, list[str]]:
     table["k"] = ["TWOMASS_Ks", "Kepler_Kp"]
     aliases = {name: quantity.aliases for name, quantity in QUANTITIES.items()} | ADJUSTMENTS
     exact = {folded(key): [name] for name, more in aliases.items() for key in (name, *more.split())}
-    return table | {key: [band] for key, band in _OTHER_SPELLINGS.items()} | {folded(b): [b] for b in more_bands} | exact
+    return (
+        table | {key: [band] for key, band in _OTHER_SPELLINGS.items()} | {folded(b): [b] for b in more_bands} | exact
+    )
 
 
 def _band_spellings(band: str) -> Iterable[str]:

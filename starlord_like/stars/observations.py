@@ -15,9 +15,10 @@ Form = Literal["value", "min", "max", "flux", "contrast"]
 
 RV = 3.1  # of the bundled corrections
 _JANSKYS = {"jy": 1.0, "mjy": 1e-3, "ujy": 1e-6}
-_MOST_MAGNITUDE = 50
+MOST_MAGNITUDE = 50
+LEAST_PARALLAX_ERROR = 0.003  # mas; Gaia's best are about 0.007
 # Past these a number is surely in another unit.
-_PLAUSIBLE = {
+PLAUSIBLE = {
     "teff": (100, 1e7, "kelvin"),
     "age": (0, 50, "Gyr"),
     "log_age": (3, 11, "log10 of years"),
@@ -143,13 +144,15 @@ def _numbers(given: Any) -> list[float]:
 
 def _check_plausible(observation: Observation) -> None:
     key, value = observation.key, observation.value
-    if is_band(key.quantity) and key.form != "flux" and abs(value) > _MOST_MAGNITUDE:
+    if is_band(key.quantity) and key.form != "flux" and abs(value) > MOST_MAGNITUDE:
         raise InputError(f"{value:g} is not a magnitude. Leave out a missing one; for a flux, write {key.quantity}_Jy.")
     if key.quantity in QUANTITIES and QUANTITIES[key.quantity].is_positive and value <= 0 and key.form != "min":
         raise InputError(f"{key.quantity} must be above 0, not {value:g}.")
-    low, high, unit = _PLAUSIBLE.get(key.quantity, (-math.inf, math.inf, ""))
+    low, high, unit = PLAUSIBLE.get(key.quantity, (-math.inf, math.inf, ""))
     if not low <= value <= high:
         raise InputError(f"{value:g} is not a possible {key.quantity}. Give it in {unit}.")
+    if key.quantity == "parallax" and abs(value) < 1 and max(observation.errors, default=1) < LEAST_PARALLAX_ERROR:
+        raise InputError("no parallax is measured this precisely in mas, so it seems to be in arcsec. Give it in mas.")
     if key.quantity == "Av" and value < 0 and (key.form != "value" or not observation.errors):
         raise InputError(f"extinction cannot be negative, as {value:g} is.")
 

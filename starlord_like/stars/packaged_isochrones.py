@@ -30,9 +30,13 @@ PACKAGED = {
         {419: 0, 1294: 2, 1949: 3, math.inf: 4},
     ),
     "dartmouth": PackagedSet(
-        "dartmouth_dsep.h5", article("Dotter2008", "Dotter, A. and others", "ApJS", 178, 89), {111: 0, math.inf: 2}
+        "dartmouth_dsep.h5",
+        article("Dotter2008", "Dotter, A. and others", "ApJS", 178, 89),
+        {111: 0, math.inf: 2},
     ),
-    "yapsi": PackagedSet("yapsi.h5", article("Spada2017", "Spada, F. and others", "ApJ", 838, 161), {454: 0, math.inf: 2}),
+    "yapsi": PackagedSet(
+        "yapsi.h5", article("Spada2017", "Spada, F. and others", "ApJ", 838, 161), {454: 0, math.inf: 2}
+    ),
 }
 
 _COLUMNS = {
@@ -45,7 +49,6 @@ _COLUMNS = {
     "phase": "phase",
 }
 _GLITCH = 0.02  # the share by which the initial mass may be out of order
-_WIDEST_BRIDGE = 1.5  # the factor by which the initial mass may grow across a gap
 
 
 def unpack_isochrones(file: h5py.File) -> tuple[dict[str, Array], dict[str, Array]]:
@@ -62,21 +65,6 @@ def unpack_isochrones(file: h5py.File) -> tuple[dict[str, Array], dict[str, Arra
     return inputs, outputs
 
 
-def bridge_gaps(outputs: dict[str, Array]) -> dict[str, Array]:
-    """Fill short gaps inside each isochrone linearly. Left as holes, they would remove stars from every fit."""
-    mass = outputs["mass0"]
-    position, known = np.arange(mass.shape[-1]), np.isfinite(mass)
-    before = np.maximum.accumulate(np.where(known, position, 0), axis=-1)
-    after = np.minimum.accumulate(np.where(known, position, position[-1])[..., ::-1], axis=-1)[..., ::-1]
-    gap = ~known & (np.take_along_axis(mass, after, -1) < _WIDEST_BRIDGE * np.take_along_axis(mass, before, -1))
-    fraction = (position - before) / np.maximum(after - before, 1)
-    bridged = {}
-    for name, values in outputs.items():
-        start, end = (np.take_along_axis(values, side, -1).astype(float) for side in (before, after))
-        bridged[name] = np.where(gap, start + fraction * (end - start), values).astype(values.dtype)
-    return bridged
-
-
 def convert(name: str) -> Grid:
     """One of the package's model sets, checked and put into the form of the bundled one."""
     try:
@@ -85,7 +73,7 @@ def convert(name: str) -> Grid:
         raise missing_extra(f"The {name} model set", "models") from error
     with resources.as_file(source) as path, h5py.File(path) as file:
         inputs, outputs = unpack_isochrones(file)
-    outputs = bridge_gaps(_with_rising_mass(outputs))
+    outputs = phases.bridge_gaps(_with_rising_mass(outputs))
     if name == "parsec":
         inputs["eep"], outputs = phases.EEP, _realigned(outputs)
     else:

@@ -52,7 +52,21 @@ _ALL = [
     Quantity("q", "{mass0} / v.mass0_1", "", "$q$", "mass_ratio"),
 ]
 QUANTITIES = {quantity.name: quantity for quantity in _ALL}
-REPORTED = ("mass0", "mass", "age", "feh", "radius", "teff", "log_g", "lum", "density", "distance", "Av", "eep", "log_age")
+REPORTED = (
+    "mass0",
+    "mass",
+    "age",
+    "feh",
+    "radius",
+    "teff",
+    "log_g",
+    "lum",
+    "density",
+    "distance",
+    "Av",
+    "eep",
+    "log_age",
+)
 
 
 def quantity_of(name: str) -> Quantity | None:

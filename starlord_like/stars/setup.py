@@ -4,12 +4,13 @@ import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from starlord_like.errors import InputError, listing, located, unknown
 from starlord_like.files import PathLike
 from starlord_like.fitting.settings import whole_number
-from starlord_like.grid.finding import BUNDLED_PREFIX, available_grids, find_grid, user_folder
+from starlord_like.grid.finding import BUNDLED_PREFIX, available_grids, find_grid, location, user_folder
 from starlord_like.grid.grid import Grid
 from starlord_like.model.distributions.lists import read_argument, read_list
 from starlord_like.model.resolver import spelling_in
@@ -43,10 +44,12 @@ class Setup:
     def as_options(self) -> dict[str, Any]:
         """The arguments of `read_setup` that give this setup again."""
         grids = [
-            grid.name if grid is _bundled("mist") or grid.name in PACKAGED else str(grid.path)
+            grid.name if grid.path == _converted_path(grid.name).resolve() else location(grid)
             for grid in (*self.model_sets, *self.corrections[:-1])
         ]
-        return {"grid": grids} | {key: vars(self)[key] for key in ("stars", "priors", "error_floor", "fit_scatter", "keep_all")}
+        return {"grid": grids} | {
+            key: vars(self)[key] for key in ("stars", "priors", "error_floor", "fit_scatter", "keep_all")
+        }
 
 
 def read_setup(
@@ -79,6 +82,10 @@ def _bundled(name: str) -> Grid:
     return find_grid(BUNDLED_PREFIX + name)
 
 
+def _converted_path(name: str) -> Path:
+    return user_folder().parent / "converted" / f"{name}-{_CONVERSION}.h5"
+
+
 def _opened(source: Grid | PathLike) -> Grid:
     if isinstance(source, Grid):
         return source
@@ -86,13 +93,15 @@ def _opened(source: Grid | PathLike) -> Grid:
     if text.lower() == "mist":
         return _bundled("mist")
     if text.lower() in PACKAGED:
-        path = user_folder().parent / "converted" / f"{text.lower()}-{_CONVERSION}.h5"
+        path = _converted_path(text.lower())
         if not path.exists():
             converted = convert(text.lower())
             try:
                 path.parent.mkdir(parents=True, exist_ok=True)
             except OSError as error:
-                raise InputError(f"cannot create {path.parent}. Set STARLORD_LIKE_DATA to a writable folder.") from error
+                raise InputError(
+                    f"cannot create {path.parent}. Set STARLORD_LIKE_DATA to a writable folder."
+                ) from error
             converted.save(path)
         return find_grid(path)
     try:
@@ -121,7 +130,11 @@ def _read_prior(name: str, given: Any, stars: int) -> tuple[str, list[Any]]:
             raise InputError(f"a prior can be set on {listing(_WITH_PRIORS)}. Give anything else as a measurement.")
         items = [item.strip() for item in given.split(",")] if isinstance(given, str) else given
         items = list(items) if isinstance(items, list | tuple) else [items]
-        if len(items) == 1 and isinstance(items[0], str | int | float) and isinstance(value := read_argument(items[0]), float):
+        if (
+            len(items) == 1
+            and isinstance(items[0], str | int | float)
+            and isinstance(value := read_argument(items[0]), float)
+        ):
             if key.quantity == "mass0":
                 raise InputError("the mass cannot be fixed. Give it as a measurement with a small error.")
             if not math.isfinite(value) or (key.quantity in ("age", "distance") and value <= 0):

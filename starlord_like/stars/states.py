@@ -22,7 +22,9 @@ def state_probabilities(posterior: Posterior, model_set: Grid) -> dict[str, floa
 
     phase = model_set(*map(draws, model_set.inputs), outputs="phase")
     is_giant = (draws("log_g") < GIANT_LOG_G) & (draws("teff") < GIANT_TEFF)
-    states = np.select([phase < -0.5, phase < 1, (phase < 2.5) & ~is_giant, (phase < 2.5) | (phase > 3.5)], [0, 1, 2, 3], 4)
+    states = np.select(
+        [phase < -0.5, phase < 1, (phase < 2.5) & ~is_giant, (phase < 2.5) | (phase > 3.5)], [0, 1, 2, 3], 4
+    )
     return dict(zip(STATES, (np.bincount(states, minlength=len(STATES)) / len(states)).tolist(), strict=True))
 
 

@@ -14,7 +14,9 @@ _UNFIT = {"poor_fit", "grid_edge", "unconverged"}
 
 def systematic_errors(posterior: Posterior, observations: Sequence[Observation]) -> dict[str, float]:
     """The published floor, or the spread between the model sets that fit the star where that is larger."""
-    sets = [fit["quantities"] for fit in posterior.details.get("model_sets", {}).values() if not _UNFIT & set(fit["flags"])]
+    sets = [
+        fit["quantities"] for fit in posterior.details.get("model_sets", {}).values() if not _UNFIT & set(fit["flags"])
+    ]
     has_distance = any(item.key.label in ("parallax", "distance") for item in observations)
     errors = {}
     for name in posterior:

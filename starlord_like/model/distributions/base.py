@@ -30,6 +30,10 @@ class Distribution(ABC):
     def quantile(self, z: Values) -> Values:
         """The inverse of `score`."""
 
+    def deviance(self, x: Values) -> Values:
+        """A residual r for which the density is close to exp(-r²/2), to guide the search for peaks."""
+        return self.score(x)
+
 
 def score_of_tails(below: Values, above: Values) -> Values:
     """The normal score, from whichever tail probability is the smaller and so the more precise."""

@@ -101,6 +101,38 @@ class StudentT(Distribution):
     def quantile(self, z: Values) -> Values:
         return self.mean + self.scale * np.copysign(special.stdtrit(self.dof, special.ndtr(-np.abs(z))), z)
 
+    def deviance(self, x: Values) -> Values:
+        t = (x - self.mean) / self.scale
+        return np.copysign(np.sqrt((self.dof + 1) * np.log1p(t * t / self.dof)), t)
+
+
+@dataclass(eq=False)
+class SplitNormal(Distribution):
+    """Two half normals, of width `minus` below the mode and `plus` above it, that meet at the same height."""
+
+    mode: Values
+    minus: Values
+    plus: Values
+
+    def deviance(self, x: Values) -> Values:
+        return (x - self.mode) / np.where(x < self.mode, self.minus, self.plus)
+
+    def log_pdf(self, x: Values) -> Values:
+        return -0.5 * np.square(self.deviance(x)) - np.log((self.minus + self.plus) / 2) - LOG_ROOT_TWO_PI
+
+    def score(self, x: Values) -> Values:
+        t = self.deviance(x)
+        z = special.ndtri_exp(special.log_ndtr(-np.abs(t)) + self._log_twice_share(t < 0))
+        return np.where(t < 0, z, -z)
+
+    def quantile(self, z: Values) -> Values:
+        below = special.ndtr(z) < self.minus / (self.minus + self.plus)
+        t = special.ndtri_exp(special.log_ndtr(np.where(below, z, -z)) - self._log_twice_share(below))
+        return self.mode + np.where(below, self.minus, -self.plus) * t
+
+    def _log_twice_share(self, below: Values) -> Values:
+        return np.log(2 * np.where(below, self.minus, self.plus) / (self.minus + self.plus))
+
 
 @dataclass(eq=False)
 class TruncatedExponential(Distribution):
@@ -141,7 +173,8 @@ class TruncatedPower(Distribution):
         # Measured from the end that holds the most mass per decade, no power can overflow.
         self._index = self.power + 1.0
         self._rising = self._index >= 0
-        self._heavy, self._light = (np.where(self._rising, *ends) for ends in ((self.high, self.low), (self.low, self.high)))
+        self._heavy = np.where(self._rising, self.high, self.low)
+        self._light = np.where(self._rising, self.low, self.high)
         self._total = self._mass_from_heavy_end(self._light)
 
     def _mass_from_heavy_end(self, x: Values) -> Values:

@@ -67,7 +67,7 @@ class Spliced(Mixture):
 
     def quantile(self, z: Values) -> Values:
         below, above = special.ndtr(z), special.ndtr(-z)
-        x = np.nan
+        x: Values = np.nan
         for i, (weight, part) in enumerate(zip(self.weights, self.parts, strict=True)):
             into, out_of = below - sum(self.weights[:i]), above - sum(self.weights[i + 1 :])
             x = np.where(into >= 0, part.quantile(score_of_tails(into / weight, out_of / weight)), x)

@@ -13,7 +13,7 @@ from starlord_like.errors import InputError, unknown
 from starlord_like.model.distributions import astronomical as astro
 from starlord_like.model.distributions import basic
 from starlord_like.model.distributions.base import Distribution
-from starlord_like.model.distributions.composite import Mixture, Spliced, Transformed, Truncated
+from starlord_like.model.distributions.composite import Mixture, Transformed, Truncated
 from starlord_like.model.transforms import PREFIXES
 
 # As a likelihood term: falls away from one peak, is flat between two bounds, or neither can be relied on.
@@ -77,13 +77,8 @@ def _family(
     return Family(name, tuple(arguments), make, requirement, is_valid, measured, is_density, shape)
 
 
-def _split_normal(mode: Values, minus: Values, plus: Values) -> Distribution:
-    halves = basic.TruncatedNormal(mode, minus, -np.inf, mode), basic.TruncatedNormal(mode, plus, mode, np.inf)
-    return Spliced(halves, [mode])
-
-
 def _truncated_split_normal(mode: Values, minus: Values, plus: Values, low: Values, high: Values) -> Distribution:
-    return Truncated(_split_normal(mode, minus, plus), low, high)
+    return Truncated(basic.SplitNormal(mode, minus, plus), low, high)
 
 
 def _power_is_valid(power: Values, low: Values, high: Values) -> Values:
@@ -93,8 +88,14 @@ def _power_is_valid(power: Values, low: Values, high: Values) -> Values:
 _ALL = [
     _family("normal mean sigma", basic.Normal, measured=0, shape="peak"),
     _family("student_t dof mean scale", basic.StudentT, measured=1, shape="peak"),
-    _family("split_normal mode minus plus", _split_normal, measured=0, shape="peak"),
-    _family("uniform low high", basic.Uniform, "finite low < high", lambda a, b: (a < b) & np.isfinite(b - a), shape="window"),
+    _family("split_normal mode minus plus", basic.SplitNormal, measured=0, shape="peak"),
+    _family(
+        "uniform low high",
+        basic.Uniform,
+        "finite low < high",
+        lambda a, b: (a < b) & np.isfinite(b - a),
+        shape="window",
+    ),
     _family("beta alpha beta", basic.Beta),
     _family("gamma shape rate", basic.Gamma, shape="peak"),
     _family("exponential rate", lambda rate: basic.TruncatedExponential(rate, 0.0, np.inf)),
@@ -104,8 +105,19 @@ _ALL = [
         "0 <= low < high, low > 0 if k <= -1, and a finite high if k >= -1",
         _power_is_valid,
     ),
-    _family("trunc_normal mean sigma low high", basic.TruncatedNormal, "low < high", lambda _m, _s, a, b: a < b, shape="peak"),
-    _family("trunc_split_normal mode minus plus low high", _truncated_split_normal, "low < high", lambda *x: x[3] < x[4]),
+    _family(
+        "trunc_normal mean sigma low high",
+        basic.TruncatedNormal,
+        "low < high",
+        lambda _m, _s, a, b: a < b,
+        shape="peak",
+    ),
+    _family(
+        "trunc_split_normal mode minus plus low high",
+        _truncated_split_normal,
+        "low < high",
+        lambda *x: x[3] < x[4],
+    ),
     _family(
         "trunc_exponential rate low high",
         basic.TruncatedExponential,
@@ -154,7 +166,9 @@ def find_family(name: str) -> Family:
     base = FAMILIES.get(key.removeprefix(prefix))
     if base is None or not base.is_density:
         raise unknown("distribution", name, [prefix + known for known in (*FAMILIES, "mixture")])
-    return replace(base, name=key, measured=None, make=lambda *values: Transformed(PREFIXES[prefix], base.make(*values)))
+    return replace(
+        base, name=key, measured=None, make=lambda *values: Transformed(PREFIXES[prefix], base.make(*values))
+    )
 
 
 def mix(*weights_and_parts: Values) -> Distribution:

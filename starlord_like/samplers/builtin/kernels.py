@@ -8,7 +8,7 @@ from starlord_like.arrays import Array
 index = np.uint64
 _CHUNK = 512
 _NEGLIGIBLE_SHARE = 0.02
-_compiled = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True, no_cfunc_wrapper=True)
+_compiled = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
 
 
 @_compiled

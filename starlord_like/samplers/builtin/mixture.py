@@ -37,7 +37,9 @@ class Mixture:
     @classmethod
     def joined(cls, parts: Sequence[tuple[float, "Mixture"]]) -> Self:
         weights = np.concatenate([share * part.weights for share, part in parts])
-        rest = (np.concatenate([getattr(part, name) for _, part in parts]) for name in ("means", "factors", "whiteners"))
+        rest = (
+            np.concatenate([getattr(part, name) for _, part in parts]) for name in ("means", "factors", "whiteners")
+        )
         return cls(weights / weights.sum(), *rest)
 
     def chosen(self, which: Array, weights: Array) -> "Mixture":

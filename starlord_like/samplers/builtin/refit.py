@@ -18,7 +18,9 @@ INERTIA = 6.0  # how many points a component's present shape counts for
 _TINY = 1e-300
 
 
-def refit(mixture: Mixture, pool: Pool, weights: Array, count: int, density: Density, rng: np.random.Generator) -> Mixture:
+def refit(
+    mixture: Mixture, pool: Pool, weights: Array, count: int, density: Density, rng: np.random.Generator
+) -> Mixture:
     """A mixture of about `count` components, whose weights are the posterior mass that each covers."""
     shares, log_pdf = mixture.reweighted(EVENNESS).shares(pool.points)
 
@@ -41,7 +43,11 @@ def refit(mixture: Mixture, pool: Pool, weights: Array, count: int, density: Den
 
 def _em_step(mixture: Mixture, points: Array, weights: Array) -> Mixture:
     shares, _ = mixture.reweighted(EVENNESS).shares(points)
-    sums, firsts, seconds = np.zeros((2, len(mixture))), np.zeros(mixture.means.shape), np.zeros(mixture.factors.shape)
+    sums, firsts, seconds = (
+        np.zeros((2, len(mixture))),
+        np.zeros(mixture.means.shape),
+        np.zeros(mixture.factors.shape),
+    )
     kernels.add_moments(mixture.axes, points, weights, shares, mixture.means, sums, firsts, seconds)
     alive = np.flatnonzero(sums[0] > LEAST_MASS)
     if not len(alive):

@@ -60,7 +60,7 @@ def explore(density: Density, rng: np.random.Generator, ess: int, progress: Prog
         pool = pool.thinned(int(POOL * effort * bulk), least, rng)
         mixture = refit(mixture, pool, pool.weights(least), int(COMPONENTS * effort * variety) + 2, density, rng)
         if rounds == most_rounds or (rounds > 1 and _is_ready(pool, bulk)):
-            core = mixture.reweighted(0.7).widened(WIDENING ** (1 / bulk))
+            core = mixture.reweighted(0.6).widened(WIDENING ** (1 / bulk))
             proposal = Mixture.joined([(1 - SCOUT_SHARE, core), (SCOUT_SHARE, scouts.some(len(core), rng))])
             final, result = _final_pass(density, proposal, int(FINAL_PASS * effort), ess, rng)
             if result and (not result.problems or rounds == most_rounds):
@@ -98,7 +98,11 @@ def _final_pass(
     while len(final.log_weights):
         result = _equally_weighted(final, ess, rng)
         needed = 1.1 * final.count * ess / result.ess
-        if result.ess >= ess or result.diagnostics["largest_share"] > FINAL_SHARE or needed > MOST_POINTS_PER_DRAW * ess:
+        if (
+            result.ess >= ess
+            or result.diagnostics["largest_share"] > FINAL_SHARE
+            or needed > MOST_POINTS_PER_DRAW * ess
+        ):
             return final, result
         final = final.extended(_draw(density, proposal, int(needed) - final.count, rng))
     return final, None

@@ -17,14 +17,15 @@ from starlord_like.samplers.builtin.weights import guardians, pick
 SCOUTS = 256
 FIRST_PASS = 4096
 MOST_FIRST_PASSES = 256
-SPREAD = 1.25  # of the first pass, in units of the prior's width
+SPREAD = 1.1  # of the first pass, in units of the prior's width
 TETHER = 0.45  # the stiffness of the tie to the start
 REACH = 1.0  # how far along a ridge one scout's component extends
 COMPONENTS = 96
 DEPTH = 16.0  # a peak this far below the best in log mass is dropped
-MOST_UNSEEN = 0.62  # past this share of mass seen by lone scouts, twice as many more are sent
+MOST_UNSEEN = 0.55  # past this share of mass seen by lone scouts, twice as many more are sent
 
 _LEAST_STEPS, _MOST_STEPS = 4, 60
+_FIRST_DAMPING = 20.0
 _SETTLED = 0.5  # a scout stops when a step would gain less than this in χ²
 _PATIENCE = 3  # or when this many such steps would not bring it near the best
 _STRAGGLERS = 0.2
@@ -33,6 +34,19 @@ _STRAGGLERS = 0.2
 class Survey(NamedTuple):
     mixture: Mixture  # with components on every peak and ridge that was found
     is_intricate: bool  # whether the first wave of scouts was too few to cover them
+
+
+class _Place(NamedTuple):
+    """Where each scout stands, with the cost that it minimises and half the cost's derivatives."""
+
+    points: Array
+    cost: Array
+    slope: Array
+    curvature: Array
+    log_density: Array
+
+    def of(self, scouts: Array) -> "_Place":
+        return _Place(*(field[scouts] for field in self))
 
 
 def scout(density: Density, effort: float, rng: np.random.Generator) -> Survey:
@@ -78,34 +92,47 @@ def _starts(density: Density, count: int, effort: float, rng: np.random.Generato
 
 
 def _descend(density: Density, points: Array) -> tuple[Array, Array, Array]:
-    """Where the scouts come to rest, with the log density and the curvature there."""
+    """The best place that each scout reaches, with the log density and the curvature there.
+
+    A long step along a curved valley ends up on its wall, from where the next step comes down again. So a scout
+    may go uphill once, and is called back to its best place only if that leads nowhere.
+    """
     # In many dimensions a random start lies far out in every direction, so the tie leads towards the centre.
     anchors = points * min(1, 6 / density.size) ** 2
-    shape = quadratic_at(density, points, np.zeros_like(points))
-    cost = shape.misfit + TETHER * np.square(points - anchors).sum(axis=1)
-    damping = np.ones(len(points))
+
+    def look(at: Array, anchor: Array, stiffness: Array) -> _Place:
+        shape = quadratic_at(density, at, stiffness)
+        cost = shape.misfit + TETHER * np.square(at - anchor).sum(axis=1)
+        return _Place(at, cost, shape.gradient + TETHER * (at - anchor), shape.curvature, shape.log_density)
+
+    best = look(points, anchors, np.zeros_like(points))
     active = np.arange(len(points))
+    here, damping, is_uphill = (
+        best.of(active),
+        np.full(len(points), _FIRST_DAMPING),
+        np.zeros(len(points), bool),
+    )
     leader_gain = np.inf
     for turn in range(_MOST_STEPS):
-        curvature = shape.curvature[active]
-        pull = shape.gradient[active] + TETHER * (points[active] - anchors[active])
-        step = -np.linalg.solve(stiffened(curvature, TETHER + damping[active]), pull[..., None])[..., 0]
-        promise = -(pull * step).sum(axis=1)
+        step = -np.linalg.solve(stiffened(here.curvature, TETHER + damping), here.slope[..., None])[..., 0]
+        promise = -(here.slope * step).sum(axis=1)
         moving = promise > _SETTLED
         if turn >= _LEAST_STEPS:
-            moving &= cost[active] - _PATIENCE * promise < cost.min() + 2 * DEPTH
+            moving &= best.cost[active] - _PATIENCE * promise < best.cost.min() + 2 * DEPTH
         only_stragglers = turn >= _LEAST_STEPS and leader_gain < 1 and moving.sum() < _STRAGGLERS * len(points)
         if only_stragglers or not moving.any():
             break
-        active, step, promise = active[moving], step[moving], promise[moving]
-        trial = points[active] + step
-        reached = quadratic_at(density, trial, np.diagonal(curvature, axis1=1, axis2=2)[moving])
-        trial_cost = reached.misfit + TETHER * np.square(trial - anchors[active]).sum(axis=1)
-        better = trial_cost < cost[active]
-        leader_gain = cost.min() - trial_cost.min()
+        active, step, promise, damping, was_uphill = (x[moving] for x in (active, step, promise, damping, is_uphill))
+        stiffness = np.diagonal(here.curvature, axis1=1, axis2=2)[moving]
+        here = look(here.points[moving] + step, anchors[active], stiffness)
+        leader_gain = best.cost.min() - here.cost.min()
+        better = here.cost < best.cost[active]
+        is_uphill = ~better & ~was_uphill & (here.cost < np.inf)
+        recalled = ~better & ~is_uphill
+        for record, reached in zip(best, here, strict=True):
+            record[active[better]] = reached[better]
+            reached[recalled] = record[active[recalled]]
         # promise / |step|² is the curvature along the step, so this much more damping cuts the step to a third.
-        more_damping = damping[active] + 2 * promise / np.square(step).sum(axis=1)
-        damping[active] = np.where(better, damping[active] / 4, more_damping)
-        for old, new in zip((points, cost, *shape), (trial, trial_cost, *reached), strict=True):
-            old[active[better]] = new[better]
-    return points, shape.log_density, shape.curvature
+        more = damping + 2 * promise / np.square(step).sum(axis=1)
+        damping = np.select([better, is_uphill, was_uphill], [damping / 6, damping * 2, damping * 6], more)
+    return best.points, best.log_density, best.curvature

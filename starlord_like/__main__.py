@@ -1,0 +1,3 @@
+from starlord_like.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,87 @@
+"""What the columns of the usual archives are called."""
+
+import re
+from collections.abc import Sequence
+
+from starlord_like.stars.names import folded
+from starlord_like.tables.table import Table
+
+NAME_COLUMNS = (
+    "name starname idstarname plname hostname star target object objname sourceid source designation id mainid "
+    "ticid tic kepid kic epic hip hd"
+)
+
+# Folded titles whose meaning the general spellings do not settle.
+_TITLES = {
+    "TWOMASS_J": "jm jm2mass syjmag",
+    "TWOMASS_H": "hm hm2mass syhmag",
+    "TWOMASS_Ks": "km ksm km2mass kmag sykmag",
+    "Bessell_B": "bmag sybmag",
+    "Bessell_V": "vmag syvmag",
+    "Gaia_G_DR2Rev": "gaiamag sygaiamag",
+    "parallax": "syplx",
+    "distance": "sydist",
+    "teff": "stteff",
+    "log_g": "stlogg",
+    "feh": "stmet",
+    "mass": "stmass",
+    "radius": "strad",
+    **{f"WISE_W{n}": f"w{n}mpro syw{n}mag" for n in "1234"},
+}
+_GAIA_TITLES = {
+    "G": "photgmeanmag gmag",
+    "BP": "photbpmeanmag bpmag gaiabp",
+    "RP": "photrpmeanmag rpmag gaiarp",
+}
+# Error columns that follow no pattern.
+ERROR_TITLES = {
+    **{f"{band}m": f"{band}msigcom {band}cmsig" for band in ("j", "h", "k", "ks")},
+    **{f"{band}m2mass": f"{band}msig2mass" for band in "jhk"},
+    **{f"w{n}mpro": f"w{n}sigmpro w{n}mproerror" for n in "1234"},
+}
+
+# Quantities that are nearly always a fit's results, and those that are if the table has a mass or radius too.
+_RESULTS = {"mass", "mass0", "radius", "age", "log_age", "eep", "q"}
+_RESULTS_IN_COMPANY = {"lum", "log_lum", "density", "distance", "Av", "ebv"}
+
+
+class Archive:
+    """What a table's titles and metadata tell of where it came from."""
+
+    def __init__(self, table: Table, designation: str) -> None:
+        self._titles = {folded(title) for title in table.titles}
+        self._text = " ".join([table.preamble, designation, *table.descriptions.values(), *table.titles])
+        self._is_tic = {"tmag", "gaiamag"} <= self._titles
+        self.is_isoclassify = "idstarname" in self._titles
+        self._has_results = bool(self._titles & {"mass", "radius", "rad"})
+
+    def choices(self, title: str, description: str) -> Sequence[str]:
+        """The bands or quantities that this title stands for in an archive; none if it is no archive's."""
+        key = folded(title)
+        if self._is_tic and re.fullmatch("[ugriz]mag", key):
+            return [f"SDSS_{key[0]}"]
+        for band, titles in _GAIA_TITLES.items():
+            if key in titles.split() and (key != "gmag" or self._has_gaia_g(title, description)):
+                return [f"Gaia_{band}_{release}" for release in self._gaia_releases(description)]
+        return [name for name, titles in _TITLES.items() if key in titles.split()]
+
+    def is_result(self, title: str, quantity: str) -> bool:
+        if quantity in _RESULTS or (self._is_tic and quantity in ("teff", "log_g", "feh", "TESS")):
+            return True
+        return quantity in _RESULTS_IN_COMPANY and self._has_results and folded(title) != "sydist"
+
+    def _has_gaia_g(self, title: str, description: str) -> bool:
+        has_others = self._titles & {"bpmag", "rpmag", "bprp"}
+        return (
+            "gaia" in description.lower()
+            or (title == "Gmag" and "RMAG" not in self._text)
+            or bool(has_others and "rmag" not in self._titles)
+        )
+
+    def _gaia_releases(self, description: str) -> list[str]:
+        if self._is_tic or self.is_isoclassify:
+            return ["DR2Rev"]
+        for text in (description, self._text):
+            if len(releases := set(re.findall(r"(?i)gaia[ _]?e?dr([23])", text))) == 1:
+                return ["DR2Rev" if releases == {"2"} else "EDR3"]
+        return ["EDR3", "DR2Rev"]

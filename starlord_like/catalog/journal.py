@@ -1,0 +1,102 @@
+"""Finished rows on disk, so that a run that was stopped in any way carries on where it was."""
+
+import json
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from starlord_like.arrays import Array
+from starlord_like.catalog.job import Result
+from starlord_like.errors import InputError, listing
+
+_TEXT_COLUMNS = ("name", "status", "flags")
+_BATCH = 2000
+
+
+def journal_path(output: Path) -> Path:
+    return output.with_name(f"{output.name}.journal")
+
+
+@contextmanager
+def open_journal(path: Path | None) -> Iterator["Journal"]:
+    """An SQLite database, whose transactions survive a kill. Without a path it is in memory."""
+    try:
+        with closing(sqlite3.connect(path or ":memory:", timeout=1)) as database:
+            yield Journal(database, path)
+    except sqlite3.Error as error:
+        name = getattr(error, "sqlite_errorname", "")
+        if name == "SQLITE_BUSY":
+            raise InputError(f"another run is writing {path}. Wait for it, or choose another output.") from error
+        advice = (
+            "Delete it to start afresh."
+            if name in ("SQLITE_NOTADB", "SQLITE_CORRUPT")
+            else "Free some space, and run the same command to carry on."
+        )
+        raise InputError(f"cannot use {path}: {error}. {advice}") from error
+
+
+class Journal:
+    def __init__(self, database: sqlite3.Connection, path: Path | None) -> None:
+        self._database, self._path = database, path
+        database.executescript(
+            """
+            PRAGMA locking_mode = EXCLUSIVE;
+            BEGIN EXCLUSIVE;
+            CREATE TABLE IF NOT EXISTS run (key TEXT PRIMARY KEY, value TEXT);
+            CREATE TABLE IF NOT EXISTS results (number INTEGER PRIMARY KEY, result TEXT);
+            COMMIT;
+            """
+        )
+
+    def recorded(self) -> dict[str, Any]:
+        """What the finished rows were fitted with; nothing if there are none."""
+        has_rows = self._database.execute("SELECT 1 FROM results LIMIT 1").fetchone()
+        return {key: json.loads(value) for key, value in self._database.execute("SELECT * FROM run") if has_rows}
+
+    def claim(self, run: Mapping[str, Any]) -> None:
+        """Record what this run is, unless the journal holds rows of another."""
+        recorded = self.recorded()
+        if changed := [key for key in recorded if recorded[key] != json.loads(json.dumps(run.get(key)))]:
+            raise InputError(
+                f"{self._path} holds an unfinished run with different {listing(changed)}. Run that command again to "
+                "finish it, choose another output, or delete the journal to start afresh."
+            )
+        with self._database:
+            self._database.executemany("REPLACE INTO run VALUES (?, ?)", [(k, json.dumps(v)) for k, v in run.items()])
+
+    def unfinished(self, count: int) -> Array:
+        pending = np.ones(count, bool)
+        pending[np.fromiter((number for (number,) in self._database.execute("SELECT number FROM results")), int)] = (
+            False
+        )
+        return np.flatnonzero(pending)
+
+    def add(self, numbers: Sequence[int], results: Sequence[Result]) -> None:
+        with self._database:
+            self._database.executemany(
+                "REPLACE INTO results VALUES (?, ?)", zip(numbers, map(json.dumps, results), strict=True)
+            )
+
+    def results(self) -> tuple[pa.Table, dict[str, str]]:
+        """All rows in their order, and the units of the columns."""
+        cursor = self._database.execute("SELECT result FROM results ORDER BY number")
+        parts = []
+        units: dict[str, str] = {}
+        while batch := [json.loads(text) for (text,) in islice(cursor, _BATCH)]:
+            for result in batch:
+                units |= result.pop("units", {})
+            names = dict.fromkeys(
+                [*_TEXT_COLUMNS, "ess", "log_evidence", *(name for result in batch for name in result)]
+            )
+            schema = pa.schema([(name, pa.string() if name in _TEXT_COLUMNS else pa.float64()) for name in names])
+            parts.append(pa.Table.from_pylist(batch, schema))
+        endings = ("p16", "p50", "p84", "err_total")
+        return pa.concat_tables(parts, promote_options="default"), {
+            f"{q}_{end}": unit for q, unit in units.items() for end in endings
+        }

@@ -1,0 +1,71 @@
+"""From a table to the constants of a model, one set per row."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from starlord_like.catalog.plan import Plan, Row, bad_cell, find_column, name_column, read_columns
+from starlord_like.errors import InputError, listing, unknown
+from starlord_like.model.model import Model
+from starlord_like.tables.numbers import outlying_sentinels
+from starlord_like.tables.table import Table
+
+
+def plan_constants(
+    table: Table,
+    model: Model,
+    columns: Mapping[str, str],
+    default_errors: Mapping[str, float],
+    ignore: Sequence[str],
+) -> Plan:
+    """A constant with no column keeps the model's own value. An empty cell never does: it is missing."""
+    ignored = {find_column(table, title) for title in ignore}
+    name = name_column(table, columns, ignored)
+    constants = model.constant_names()
+    found = {ours.removeprefix("c."): find_column(table, theirs) for ours, theirs in columns.items() if ours != "name"}
+    defaults = {
+        key if key in constants and f"{key}_err" not in constants else f"{key}_err": error
+        for key, error in default_errors.items()
+    }
+    for key in (found.keys() | defaults.keys()) - set(constants):
+        raise unknown("constant", key, constants)
+    for spelled in (str, str.lower):
+        free = [i for i in range(len(table.titles)) if i not in ignored and i not in found.values()]
+        for key in (key for key in constants if key not in found):
+            matches = [i for i in free if spelled(table.titles[i].removeprefix("c.")) == spelled(key)]
+            if len(matches) > 1:
+                raise InputError(f"{table.source} has {len(matches)} columns called {key}. Remove all but one.")
+            found |= dict.fromkeys([key] * len(matches), *matches[:1])
+    if not found:
+        raise InputError(
+            f"no column of {table.source} is a constant of the model ({listing(constants) or 'it has none'}). Write "
+            "c.NAME in the model for what differs between rows, or use --column CONSTANT=COLUMN."
+        )
+
+    contents, names = read_columns(table, list(found.values()), name)
+    values, notes = {}, list(table.notes)
+    for key, index in found.items():
+        values[key] = contents.numbers[index].values.astype(float)
+        if (holes := outlying_sentinels(values[key])) is not None and holes.any():
+            notes.append(f"In {table.titles[index]}, {values[key][holes][0]:g} is taken to mean no value.")
+            values[key][holes] = np.nan
+
+    def row(number: int) -> Row:
+        given = {key: float(column[number]) for key, column in values.items()}
+        given |= {key: error for key, error in defaults.items() if math.isnan(given.get(key, math.nan))}
+        lacking = [
+            key for key, value in given.items() if not math.isnan(value) and math.isnan(given.get(f"{key}_err", 0))
+        ]
+        flags = [f"missing_error({' '.join(lacking)})"] * bool(lacking)
+        return Row(number, names[number], given, flags, bad_cell(table, contents, list(found.values()), number))
+
+    kept = {key: f"{value:g} in every row" for key, value in (model.constants | defaults).items()}
+    return Plan(
+        len(names),
+        row,
+        {"name": next((table.titles[i] for i in contents.texts), "the row number")}
+        | {f"c.{key}": source for key, source in (kept | {key: table.titles[i] for key, i in found.items()}).items()},
+        [title for i, title in enumerate(table.titles) if i not in found.values() and i not in contents.texts],
+        notes,
+    )

@@ -1,0 +1,85 @@
+"""Which column became what, and the rows that result. Both kinds of catalogue produce one `Plan`."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from starlord_like.catalog.archives import NAME_COLUMNS
+from starlord_like.errors import InputError, unknown
+from starlord_like.posterior.summary import aligned
+from starlord_like.stars.names import folded
+from starlord_like.tables.numbers import why_not_a_number
+from starlord_like.tables.table import Contents, Table
+
+MOST_ROWS = 50_000_000
+
+
+class Row(NamedTuple):
+    number: int  # from 0, in the table's order
+    name: str
+    values: dict[str, Any]
+    flags: list[str]
+    fault: str = ""  # why it cannot be fitted
+
+
+@dataclass
+class Plan:
+    count: int
+    row: Callable[[int], Row]
+    taken: dict[str, str]  # for each of our names, where it comes from
+    left_alone: list[str]
+    notes: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        lines = [
+            f"{self.count:,} rows.",
+            *aligned([[" ", ours, "<-", theirs] for ours, theirs in self.taken.items()]),
+        ]
+        left = [f"Left alone: {', '.join(self.left_alone)}."] * bool(self.left_alone)
+        return "\n".join([*lines, *(aligned([[line]])[0] for line in (*left, *self.notes))])
+
+
+def find_column(table: Table, title: str) -> int:
+    for spelled in (str.strip, str.lower, folded):
+        found = [i for i, known in enumerate(table.titles) if spelled(known) == spelled(title)]
+        if len(found) > 1:
+            raise InputError(f"{table.source} has {len(found)} columns called {title}. Rename or remove all but one.")
+        if found:
+            return found[0]
+    raise unknown(f"column of {table.source}", title, table.titles)
+
+
+def name_column(table: Table, chosen: Mapping[str, str], ignored: set[int]) -> int | None:
+    if "name" in chosen:
+        return find_column(table, chosen["name"])
+    titles = {folded(title): i for i, title in reversed(list(enumerate(table.titles))) if i not in ignored}
+    return next((titles[key] for key in NAME_COLUMNS.split() if key in titles), None)
+
+
+def read_columns(table: Table, numbers: Sequence[int], name: int | None) -> tuple[Contents, Sequence[str]]:
+    """The columns and the rows' names. Without a column for them, a first column of text serves, or else numbers."""
+    first = 0 if name is None else name
+    contents = table.read([*numbers, first], [first])
+    count = len(contents.positions)
+    if not 0 < count <= MOST_ROWS:
+        raise InputError(f"{table.source} has {count:,} rows, and a catalogue needs 1 to {MOST_ROWS:,}.")
+    if name is None and not contents.numbers[first].is_text:
+        del contents.texts[first]
+    for index in numbers:
+        column = contents.numbers[index]
+        if column.bad_count and np.isnan(column.values).all():
+            row, cell = next(iter(column.bad.items()))
+            raise InputError(
+                f"{table.where(contents.positions[row])}, column {table.titles[index]}: {why_not_a_number(cell)}"
+            )
+    return contents, [text or str(i + 1) for i, text in enumerate(contents.texts.get(first, [""] * count))]
+
+
+def bad_cell(table: Table, contents: Contents, columns: Sequence[int], row: int) -> str:
+    """What is wrong with the row's first cell that is not a number, if it has one."""
+    for index in columns:
+        if row in contents.numbers[index].bad:
+            return f"{table.titles[index]}: {why_not_a_number(contents.numbers[index].bad[row])}"
+    return ""

@@ -1,0 +1,187 @@
+"""Where rows are fitted: in this process, in worker processes, or on a Dask cluster."""
+
+import os
+import secrets
+import signal
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any, NamedTuple
+
+import cloudpickle
+
+from starlord_like.catalog.job import Job, Result, failed
+from starlord_like.catalog.plan import Row
+from starlord_like.errors import InputError, missing_extra
+
+CHUNK_SECONDS = 0.3
+MOST_CHUNK = 200
+MOST_CRASHES = 2  # with the row on its own, before it is blamed
+_IDLE_SECONDS = 20  # after which a worker exits, so that none outlives a killed run for long
+
+Record = Callable[[Sequence[Row], Sequence[Result]], None]
+
+# In a worker: the jobs that it has been sent, by key.
+_jobs: dict[str, Job] = {}
+
+
+class Pool(NamedTuple):
+    submit: Callable[[Sequence[Row]], Future]
+    size: Callable[[], int]
+    crashes: tuple[type[BaseException], ...]
+
+
+def run_rows(job: Job, rows: Iterator[Row], record: Record, workers: int, scheduler: Any) -> None:
+    """Fit every row, and hand each finished chunk to `record`."""
+    # The first fits compile the kernels and read the grids, once for all workers.
+    chunk, has_fitted = 1, False
+    while (not has_fitted or (workers == 1 and scheduler is None)) and (part := list(islice(rows, chunk))):
+        results, seconds = _timed(job, part)
+        record(part, results)
+        chunk = _chunk_size(len(part), seconds) if has_fitted else 1
+        has_fitted = has_fitted or results[0]["status"] != "failed"
+    waiting = deque([row] for row in islice(rows, 1))
+    suspects: deque[tuple[Row, int]] = deque()
+    while waiting or suspects:
+        with _processes(job, workers) if scheduler is None else _dask(job, scheduler) as pool:
+            if _clear(pool, suspects, record):
+                lost = _feed(pool, waiting, rows, record)
+                suspects.extend((row, 0) for row in lost)
+                waiting.extend([row] for row in islice(rows, 1))
+
+
+def _feed(pool: Pool, waiting: deque[list[Row]], rows: Iterator[Row], record: Record) -> list[Row]:
+    """Keep the pool busy until the rows run out or a worker dies. Returns the rows that were lost with it."""
+    running: dict[Future, list[Row]] = {}
+    chunk, lost = 1, list[Row]()
+    while True:
+        while (
+            not lost
+            and len(running) < 2 * pool.size()
+            and (part := waiting.popleft() if waiting else list(islice(rows, chunk)))
+        ):
+            try:
+                running[pool.submit(part)] = part
+            except pool.crashes:
+                lost += part
+        if not running:
+            return lost
+        for future in wait(running, timeout=5, return_when=FIRST_COMPLETED).done:
+            part = running.pop(future)
+            try:
+                results, seconds = future.result()
+            except pool.crashes:
+                lost += part
+            else:
+                record(part, results)
+                chunk = min(_chunk_size(len(part), seconds), 2 * chunk)
+
+
+def _clear(pool: Pool, suspects: deque[tuple[Row, int]], record: Record) -> bool:
+    """Fit the rows that a dead worker may have held one by one. False if the pool broke again."""
+    while suspects:
+        row, crashes = suspects.popleft()
+        try:
+            record([row], pool.submit([row]).result()[0])
+        except pool.crashes:
+            if crashes + 1 < MOST_CRASHES:
+                suspects.appendleft((row, crashes + 1))
+            else:
+                record([row], [failed(row, "its worker died each time that it was tried.")])
+            return False
+    return True
+
+
+def _chunk_size(count: int, seconds: float) -> int:
+    return max(1, min(int(CHUNK_SECONDS * count / max(seconds, 1e-6)), MOST_CHUNK))
+
+
+def _timed(job: Job, rows: Sequence[Row]) -> tuple[list[Result], float]:
+    start = time.perf_counter()
+    return job.fit_rows(rows), time.perf_counter() - start
+
+
+def _fit_in_worker(key: str, rows: Sequence[Row]) -> tuple[list[Result], float]:
+    return _timed(_jobs[key], rows)
+
+
+def _start_process(packed: bytes) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the main process to handle
+    _jobs[""] = cloudpickle.loads(packed)
+
+
+@contextmanager
+def _processes(job: Job, workers: int) -> Iterator[Pool]:
+    # Unlike the standard pool, loky works from notebooks and from scripts that have no __main__ guard.
+    from loky import ProcessPoolExecutor
+
+    threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+    executor = ProcessPoolExecutor(
+        workers,
+        timeout=_IDLE_SECONDS,
+        initializer=_start_process,
+        initargs=(cloudpickle.dumps(job),),
+        env=threads,
+    )
+    try:
+        yield Pool(lambda rows: executor.submit(_fit_in_worker, "", rows), lambda: workers, (BrokenExecutor,))
+    finally:
+        executor.shutdown(kill_workers=True)
+
+
+@contextmanager
+def connected(scheduler: Any) -> Iterator[Any]:
+    """A Dask client for an address; a client or None is passed through."""
+    if not isinstance(scheduler, str | os.PathLike):
+        yield scheduler
+        return
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise missing_extra("A Dask scheduler", "dask") from error
+    try:
+        client = Client(scheduler, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"cannot reach a Dask scheduler at {scheduler}. Check the address, as in tcp://host:8786."
+        ) from error
+    with client:
+        yield client
+
+
+@contextmanager
+def _dask(job: Job, client: Any) -> Iterator[Pool]:
+    from distributed import KilledWorker, WorkerPlugin
+
+    key, packed = f"starlord-like-{secrets.token_hex(8)}", cloudpickle.dumps(job)
+
+    class Delivery(WorkerPlugin):
+        """The scheduler hands this to every worker, including those that join or restart later."""
+
+        def setup(self, worker: Any) -> None:
+            _receive(key, packed)
+
+        def teardown(self, worker: Any) -> None:
+            _receive(key, None)
+
+    client.register_plugin(Delivery(), name=key)
+    executor = client.get_executor(pure=False)
+    try:
+        yield Pool(
+            lambda rows: executor.submit(_fit_in_worker, key, rows),
+            lambda: max(sum(client.nthreads().values()), 1),
+            (KilledWorker,),
+        )
+    finally:
+        executor.shutdown(wait=False)
+        client.unregister_worker_plugin(key)
+
+
+def _receive(key: str, packed: bytes | None) -> None:
+    if packed is None:
+        _jobs.pop(key, None)
+    else:
+        _jobs[key] = cloudpickle.loads(packed)

@@ -1,0 +1,73 @@
+"""From the text of options to what the library takes."""
+
+from argparse import Namespace
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from starlord_like.errors import InputError, unknown
+
+if TYPE_CHECKING:
+    from starlord_like.model.model import Model
+
+
+def pairs(items: Iterable[str], form: str) -> dict[str, str]:
+    """NAME=TEXT items. `form` shows how one is written."""
+    found: dict[str, str] = {}
+    for item in items:
+        name, _, text = (part.strip() for part in item.partition("="))
+        if not name or not text:
+            raise InputError(f"expected {form}, with no spaces, not {item!r}.")
+        if name in found:
+            raise InputError(f"{name} is given twice. Keep one.")
+        found[name] = text
+    return found
+
+
+def number(name: str, text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise InputError(f"{name} must be a number with a decimal point, not {text!r}.") from None
+
+
+def numbers(items: Iterable[str], form: str) -> dict[str, float]:
+    """NAME=VALUE items, each of which may hold several, separated by commas."""
+    return {
+        name: number(name, text)
+        for name, text in pairs((part for item in items for part in item.split(",")), form).items()
+    }
+
+
+def names(text: str | None) -> list[str] | None:
+    return None if text is None else [name.strip() for name in text.split(",")]
+
+
+def given(options: Namespace, *keys: str) -> dict[str, Any]:
+    return {key: value for key in keys if (value := getattr(options, key, None)) is not None}
+
+
+def sampling(options: Namespace) -> dict[str, Any]:
+    return given(options, "sampler", "seed", "ess", "walkers", "steps", "burn_in", "thin")
+
+
+def stellar(options: Namespace) -> dict[str, Any]:
+    priors = {"priors": pairs(options.prior, "--prior NAME=DISTRIBUTION,ARGUMENT,...")} if options.prior else {}
+    return given(options, "grid", "stars", "error_floor", "fit_scatter", "keep_all") | priors
+
+
+def model_with_constants(path: str, settings: Iterable[str]) -> "Model":
+    """The model file, with what -s sets. A constant that the model does not use is most likely mistyped."""
+    from starlord_like.model.model import Model
+
+    model = Model.from_toml(path)
+    known = model.constant_names()
+    for name, value in numbers(settings, "-s NAME=VALUE").items():
+        if name.removeprefix("c.").replace("--", "__") not in known:
+            raise unknown("constant", name, known)
+        model.constant(name, value)
+    return model
+
+
+def files_of(model: "Model") -> list[Path | None]:
+    return [model.path, *(grid.path for grid in model.grids.values())]

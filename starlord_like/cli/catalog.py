@@ -1,0 +1,59 @@
+"""`catalog`."""
+
+import textwrap
+from argparse import Namespace
+
+from starlord_like.catalog.fit import Catalog, tally
+from starlord_like.cli import arguments
+from starlord_like.cli.terminal import note, progress_bar
+from starlord_like.errors import InputError
+from starlord_like.files import check_outputs
+
+
+def catalog(options: Namespace) -> None:
+    if not options.output and not options.dry_run:
+        raise InputError("say where the results go, as in -o results.csv, or use --dry-run.")
+    if options.set and not options.model:
+        raise InputError("-s sets a constant of a model file. Add --model MODEL.toml.")
+    with progress_bar("Fitting") as progress:
+        run = Catalog(
+            options.table,
+            options.output,
+            model=options.model and arguments.model_with_constants(options.model, options.set),
+            columns=arguments.pairs(options.column, "--column OURS=THEIRS"),
+            default_errors=arguments.numbers(options.default_error, "--default-error NAME=ERROR"),
+            ignore=options.ignore,
+            units=arguments.pairs(options.unit, "--unit NAME=UNIT"),
+            progress=progress,
+            **arguments.given(options, "workers", "scheduler", "posteriors"),
+            **arguments.stellar(options),
+            **arguments.sampling(options),
+        )
+        check_outputs([options.output, options.plot], run.inputs)
+        if options.plot:
+            from starlord_like.plots import catalog_plot, style
+
+            style.check_image_format(options.plot)
+        plan = "\n".join(
+            textwrap.fill(line, 110, subsequent_indent="  ", break_on_hyphens=False)
+            for line in str(run.plan).splitlines()
+        )
+        if options.dry_run:
+            print(plan)
+            return
+        note(plan)
+        try:
+            results, _ = run.run(
+                lambda finished: note(f"Carrying on after {finished:,} finished rows.") if finished else None
+            )
+        except KeyboardInterrupt:
+            note("The finished rows are kept. Run the same command to carry on.")
+            raise
+    statuses, flags = tally(results["status"].to_pylist(), results["flags"].to_pylist())
+    print(f"{len(results):,} rows: {', '.join(f'{count:,} {status}' for status, count in statuses.items())}.")
+    if flags:
+        print(f"Flags: {', '.join(f'{code} {count:,}' for code, count in flags.items())}.")
+    note(f"Wrote {options.output} (seed {run.job.settings.seed})")
+    if options.plot:
+        style.save_figure(catalog_plot(results.to_pandas()), options.plot)
+        note(f"Wrote {options.plot}")

@@ -1,0 +1,35 @@
+"""The entry point: run one command, and turn errors into one message and an exit status."""
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from starlord_like.cli.parser import parse
+from starlord_like.errors import InputError, StarlordLikeError
+
+_INTERRUPTED = 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    # Read by BLAS when NumPy is imported. Starting threads that no fit uses costs a tenth of a second.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        options = parse(sys.argv[1:] if arguments is None else arguments)
+        module, function = options.command.split(":")
+        getattr(import_module(f"starlord_like.cli.{module}"), function)(options)
+        sys.stdout.flush()
+    except StarlordLikeError as error:
+        message = "".join(letter if letter.isprintable() else " " for letter in str(error))
+        print(f"error: {message}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    except MemoryError:
+        print("error: this needs more memory than the machine has.", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return _INTERRUPTED
+    except BrokenPipeError:
+        # The reader has had enough. Without this, Python complains again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return 0

@@ -1,0 +1,165 @@
+"""Printing, saving and drawing a posterior; `show` and `compare`."""
+
+from argparse import Namespace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from starlord_like.cli import arguments
+from starlord_like.cli.terminal import note, print_json
+from starlord_like.errors import InputError, listing, located, unknown
+from starlord_like.files import PathLike, check_outputs
+from starlord_like.posterior import comparing
+from starlord_like.posterior.posterior import Posterior
+from starlord_like.posterior.summary import aligned, printable
+
+_NOT_POSTERIORS = (".csv", ".json", ".txt", ".png", ".pdf", ".html", ".toml", ".npz", ".fits", ".tex")
+
+
+class Deliveries:
+    """What was asked of a posterior, checked before the fit so that no result is lost to a typing mistake."""
+
+    def __init__(
+        self,
+        options: Namespace,
+        inputs: Iterable[PathLike | None],
+        from_file: Mapping[str, Any] | None = None,
+        also: Sequence[str | None] = (),
+        sampler: str = "emcee",
+    ) -> None:
+        from_file, asked = from_file or {}, vars(options)
+        self._options = options
+        self._quiet = from_file.get("terminal") is False
+        self._report = asked.get("report") or from_file.get("report")
+        self._output = asked.get("output") or _as_netcdf(from_file.get("file"))
+        self._pictures = arguments.pairs(asked.get("plot", []), "--plot KIND=FILE")
+        if corner := options.corner_plot or from_file.get("corner_plot"):
+            self._pictures["corner"] = corner
+        shaping = {
+            "quantities": arguments.names(options.quantities),
+            "truths": arguments.numbers(options.truth, "--truth NAME=VALUE"),
+            "show_priors": options.show_priors,
+        }
+        self._corner = {key: value for key, value in shaping.items() if value}
+        if self._corner and "corner" not in self._pictures:
+            raise InputError("--quantities, --truth and --show-priors shape the corner plot. Add --corner-plot FILE.")
+        self._corner = from_file.get("corner_args", {}) | self._corner
+        if "trace" in self._pictures and sampler != "emcee":
+            raise InputError("only emcee has chains to trace. Add --sampler emcee.")
+        if self._output and Path(self._output).suffix.lower() in _NOT_POSTERIORS:
+            raise InputError(f"-o saves the draws as netCDF, so {self._output} would mislead. End its name in .nc.")
+        check_outputs([self._output, self._report, *self._pictures.values(), *also], inputs)
+        if self._pictures:
+            from starlord_like.plots.report import PICTURES
+            from starlord_like.plots.style import check_image_format
+
+            for kind, path in self._pictures.items():
+                if kind not in PICTURES:
+                    raise unknown("plot", kind, PICTURES)
+                check_image_format(path)
+
+    @staticmethod
+    def is_asked_for(options: Namespace) -> bool:
+        return any((options.output, options.json, options.report, options.plot, options.corner_plot))
+
+    def check_quantities(self, known: Sequence[str]) -> None:
+        truths = self._corner.get("truths", {})
+        for name in (*self._corner.get("quantities", ()), *(truths if isinstance(truths, dict) else ())):
+            if name not in (*known, "log_like", "log_prior"):
+                raise unknown("quantity", name, known)
+
+    def deliver(self, posterior: Posterior) -> None:
+        if self._output:
+            posterior.save(self._output)
+            note(f"Wrote {self._output}")
+        for line in posterior.notes:
+            note(printable(line))
+        if self._options.json:
+            print_json(posterior.to_dict())
+        elif not self._quiet:
+            print(posterior)
+        else:
+            for flag in posterior.flags:
+                note(f"{flag.code}: {printable(flag.message)}")
+        self.draw(posterior)
+
+    def draw(self, posterior: Posterior, *others: Posterior, names: Sequence[str] | None = None) -> None:
+        if not (self._pictures or self._report):
+            return
+        from starlord_like.plots import corner_plot, report
+        from starlord_like.plots.style import save_figure
+
+        for kind, path in self._pictures.items():
+            if kind == "corner":
+                save_figure(corner_plot([posterior, *others], names=names, **self._corner), path)
+            else:
+                save_figure(report.PICTURES[kind][0](posterior), path)
+            note(f"Wrote {path}")
+        if self._report:
+            report.write_report(posterior, self._report)
+            note(f"Wrote {self._report}")
+
+
+def _as_netcdf(name: str | None) -> str | None:
+    """Starlord's model files name an .npz, or no format at all."""
+    return name and (name if name.endswith((".nc", ".h5")) else f"{name.removesuffix('.npz')}.nc")
+
+
+def show(options: Namespace) -> None:
+    forms = [name for name in ("json", "latex", "bibtex", "correlation") if getattr(options, name)]
+    if options.json and len(forms) > 1:
+        raise InputError(f"--json prints one object and nothing else. Ask for {listing(forms)} one at a time.")
+    posterior = Posterior.load(options.posterior)
+    for name, expression in arguments.pairs(options.derive, "--derive NAME=EXPRESSION").items():
+        with located(f"--derive {name}"):
+            posterior.derive(name, expression)
+    deliveries = Deliveries(
+        options, [options.posterior, *(grid.path for grid in posterior.grids)], sampler=posterior.sampler
+    )
+    deliveries.check_quantities(posterior.quantities)
+    if options.json or not forms:
+        deliveries.deliver(posterior)
+        return
+    texts = {
+        "latex": posterior.latex,
+        "bibtex": posterior.bibtex,
+        "correlation": lambda: posterior.correlation().to_string(float_format="{:.2f}".format, na_rep="-"),
+    }
+    print("\n\n".join(texts[form]() for form in forms))
+    deliveries.draw(posterior)
+
+
+def compare(options: Namespace) -> None:
+    posteriors = [Posterior.load(path) for path in options.items]
+    deliveries = Deliveries(options, options.items)
+    results = list(zip(options.items, comparing.compare(*posteriors), posteriors, strict=True))
+    if options.json:
+        print_json(
+            {
+                "fits": [
+                    {"file": path, "log_evidence": fit.log_evidence, **asdict(result)} for path, result, fit in results
+                ]
+            }
+        )
+    else:
+        rows = [
+            [
+                path,
+                f"{fit.log_evidence:.2f}",
+                f"{result.log_bayes_factor:.2f} ± {result.error:.2f}",
+                f"{result.probability:.3f}",
+                ", ".join(flag.code for flag in fit.flags),
+            ]
+            for path, result, fit in results
+        ]
+        print(
+            "\n".join(
+                aligned(
+                    [["fit", "log evidence", "log Bayes factor", "probability", "flags"], *rows],
+                    right={1, 2, 3},
+                )
+            )
+        )
+        print("\nFactors are natural logs against the best fit: within 1 is undecided, and past 5 is strong.")
+    deliveries.draw(*posteriors, names=options.items)

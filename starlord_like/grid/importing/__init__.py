@@ -1,0 +1,1 @@
+"""From tables and arrays as they were downloaded to a `Grid`."""

@@ -1,0 +1,149 @@
+"""The numeric columns of one or more long tables, on their way to becoming a grid."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+import numpy as np
+
+from starlord_like.arrays import Array
+from starlord_like.errors import InputError, listing, unknown
+from starlord_like.grid.names import as_distinct_names, check_name
+from starlord_like.tables.numbers import why_not_a_number
+from starlord_like.tables.table import Table
+
+# Columns by title, or new names for them. As text: "name,name=title,...".
+Choice: TypeAlias = str | Sequence[str] | Mapping[str, str] | None
+
+
+@dataclass
+class Columns:
+    values: dict[str, Array]  # by legal name
+    titles: dict[str, str]  # as the file has them
+    positions: Array  # of each row in its file
+    sources: list[tuple[str, int]]  # each file's description and number of rows
+    units: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    faults: dict[str, str] = field(default_factory=dict)  # why a column cannot be used, by name
+    texts: set[str] = field(default_factory=set)
+    # What the reader of a known format can tell.
+    inputs: tuple[str, ...] = ()
+    citations: str = ""
+
+    def where(self, row: int) -> str:
+        ends = np.cumsum([count for _, count in self.sources])
+        return f"{self.sources[int(np.searchsorted(ends, row, side='right'))][0]} {self.positions[row]}"
+
+    def find(self, column: str) -> str:
+        """The name of the column with this name, title or number."""
+        if column in self.titles:
+            return column
+        for spelled in (str.strip, _folded):
+            found = [name for name, title in self.titles.items() if spelled(column) in (spelled(name), spelled(title))]
+            if len(found) > 1:
+                raise InputError(f"several columns are called {column}. Choose from {listing(found)}.")
+            if found:
+                return found[0]
+        if numbered := re.fullmatch(r"(\d{1,5})(:.*)?", column):
+            for name in list(self.titles)[int(numbered[1]) - 1 :][:1]:
+                return name
+        raise unknown("column", column, self.titles)
+
+    def chosen(self, choice: Choice) -> dict[str, str]:
+        """The column behind each name of a choice."""
+        chosen: dict[str, str] = {}
+        for name, column in read_choice(choice):
+            found = self.find(column)
+            name = name or (
+                column if re.fullmatch(r"[A-Za-z0-9]\w*", column, re.ASCII) and not column.isdigit() else found
+            )
+            check_name(name)
+            if name in chosen:
+                raise InputError(f"{name} is chosen twice.")
+            if found in self.faults:
+                raise InputError(self.faults[found])
+            chosen[name] = found
+        return chosen
+
+    def add(self, name: str, values: Array | float, title: str = "") -> None:
+        self.values[name] = np.broadcast_to(values, len(self.positions))
+        self.titles[name] = title or name
+
+    def rename(self, names: Mapping[str, str]) -> None:
+        """Give the columns with these titles new names."""
+        new = {name: names.get(title, name) for name, title in self.titles.items()}
+        for table in ("values", "titles", "units", "faults"):
+            setattr(self, table, {new[name]: item for name, item in getattr(self, table).items()})
+
+
+def read_choice(choice: Choice) -> list[tuple[str, str]]:
+    """(new name or "", column) pairs."""
+    if isinstance(choice, Mapping):
+        return [(name, str(column)) for name, column in choice.items()]
+    items = choice.split(",") if isinstance(choice, str) else choice or []
+    return [(name.strip(), column.strip()) for name, _, column in (str(item).rpartition("=") for item in items)]
+
+
+def table_columns(table: Table, wanted: Sequence[str] = (), where: Mapping[str, str] | None = None) -> Columns:
+    """The `wanted` columns (by default, all) of the rows in which each column of `where` has that value."""
+    names = as_distinct_names(table.titles)
+    columns = Columns({}, dict(zip(names, table.titles, strict=True)), np.empty(0), [], notes=list(table.notes))
+    filters = {names.index(columns.find(column)): str(value) for column, value in (where or {}).items()}
+    contents = table.read([names.index(columns.find(column)) for column in wanted] or range(len(names)), filters)
+    kept: Array | slice = slice(None)
+    if filters:
+        kept = np.all([_equal(contents.texts[index], value) for index, value in filters.items()], axis=0)
+    columns.positions = contents.positions[kept]
+    if not len(columns.positions):
+        raise InputError(f"{table.source}: it has no rows{' that match' * bool(filters)}.")
+    columns.sources = [(f"{table.source}, {table.position_word}", len(columns.positions))]
+    columns.units = {names[index]: unit for index, unit in table.units.items()}
+    for index, numbers in contents.numbers.items():
+        columns.values[names[index]] = numbers.values[kept]
+        for row, cell in list(numbers.bad.items())[:1]:
+            place = f"{table.where(contents.positions[row])}, column {table.titles[index]}"
+            columns.faults[names[index]] = f"{place}: {why_not_a_number(cell)}"
+            if numbers.is_text and "ambiguous" not in why_not_a_number(cell):
+                columns.texts.add(names[index])
+    return columns
+
+
+def joined(parts: Sequence[Columns]) -> Columns:
+    first = parts[0]
+    if len(parts) == 1:
+        return first
+    for part in parts:
+        if part.values.keys() != first.values.keys() or part.inputs != first.inputs:
+            files = " and ".join(columns.sources[0][0].rpartition(",")[0] for columns in (first, part))
+            differing = listing(sorted(part.values.keys() ^ first.values.keys()))
+            raise InputError(
+                f"{files} do not have the same columns ({differing}). Import them apart, or choose --outputs."
+            )
+    return Columns(
+        {name: np.concatenate([part.values.pop(name) for part in parts]) for name in list(first.values)},
+        first.titles,
+        np.concatenate([part.positions for part in parts]),
+        [source for part in parts for source in part.sources],
+        first.units,
+        list(dict.fromkeys(note for part in parts for note in part.notes)),
+        {name: fault for part in reversed(parts) for name, fault in part.faults.items()},
+        set.intersection(*(part.texts for part in parts)),
+        first.inputs,
+        first.citations,
+    )
+
+
+def _equal(cells: Sequence[str], value: str) -> Array:
+    def plain(text: str) -> float | str:
+        try:
+            return float(text.replace(",", "."))
+        except ValueError:
+            return text.lower()
+
+    matching = {cell for cell in set(cells) if plain(cell) == plain(value)}
+    return np.array([cell in matching for cell in cells], bool)
+
+
+def _folded(title: str) -> str:
+    return re.sub(r"[\W_]", "", title.lower())

@@ -1,0 +1,123 @@
+"""Grids that come as arrays: plain HDF5 and npz files, and xarray datasets."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from starlord_like.arrays import Array
+from starlord_like.errors import InputError, listing, located
+from starlord_like.grid.finding import open_grid
+from starlord_like.grid.importing.columns import Choice, Columns, read_choice, table_columns
+from starlord_like.grid.names import as_distinct_names
+from starlord_like.hdf5 import open_hdf5
+from starlord_like.npz import open_npz
+from starlord_like.tables.reading import open_table
+
+
+def file_columns(path: Path, inputs: Choice) -> Columns:
+    with located(path):
+        arrays, has_axes = _arrays_in(path)
+    if not has_axes:
+        with located(path):
+            return _array_columns(str(path), arrays, [column for _, column in read_choice(inputs)])
+    grid = open_grid(path)
+    if grid.derived or grid.mappings:
+        raise InputError(f"{path} is a grid file already. Use it as it is.")
+    columns = _long(str(path), grid.inputs, {name: grid[name] for name in grid.outputs})
+    columns.units, columns.citations = grid.units, grid.citations
+    return columns
+
+
+def dataset_columns(dataset: Any) -> Columns:
+    dataset = dataset if hasattr(dataset, "data_vars") else dataset.to_dataset(name=dataset.name or "value")
+    variables = {str(name): item for name, item in dataset.data_vars.items() if item.dtype.kind in "fiub"}
+    if not variables:
+        raise InputError("the dataset has no numeric variables.")
+    largest = max(variables.values(), key=lambda item: item.ndim)
+    if missing := [
+        name for name in largest.dims if name not in dataset.coords or dataset[name].dtype.kind not in "fiu"
+    ]:
+        raise InputError(f"the dimensions {listing(missing)} have no numeric coordinates. Assign some.")
+    kept = {name: item for name, item in variables.items() if set(item.dims) <= set(largest.dims)}
+    cubes = {name: item.broadcast_like(largest).transpose(*largest.dims).values for name, item in kept.items()}
+    columns = _long("the dataset", {str(name): dataset[name].values for name in largest.dims}, cubes)
+    columns.units = {
+        name: unit for name, title in columns.titles.items() if (unit := dataset[title].attrs.get("units"))
+    }
+    columns.notes += [f"{name} is left out: it is not on the grid." for name in dataset.data_vars if name not in kept]
+    return columns
+
+
+def _arrays_in(path: Path) -> tuple[dict[str, Array], bool]:
+    """The file's arrays, unless it says itself which are the axes."""
+    if not h5py.is_hdf5(path):
+        with open_npz(path) as archive:
+            return (
+                ({}, True)
+                if "_grid_spec" in archive
+                else ({name: np.asarray(archive[name]) for name in archive}, False)
+            )
+    with open_hdf5(path) as file:
+        if any(isinstance(item, h5py.Dataset) and item.is_scale for item in file.values()):
+            return {}, True
+        found: dict[str, h5py.Dataset] = {}
+        file.visititems(lambda name, item: found.update({name: item}) if isinstance(item, h5py.Dataset) else None)
+        short = [name.rpartition("/")[2] for name in found]
+        names = short if len(set(short)) == len(short) else found
+        return {name: np.asarray(item[()]) for name, item in zip(names, found.values(), strict=True)}, False
+
+
+def _array_columns(source: str, arrays: Mapping[str, Array], inputs: list[str]) -> Columns:
+    numeric = {name: array for name, array in arrays.items() if array.dtype.kind in "fiub" and array.ndim}
+    records = [array for array in arrays.values() if array.dtype.names]
+    if len(records) == 1 and not numeric:
+        return table_columns(open_table(records[0].reshape(-1)))
+    if not numeric:
+        raise InputError("it holds no arrays of numbers.")
+    shape = max((array.shape for array in numeric.values()), key=lambda shape: (len(shape), shape))
+    cubes = {name: array for name, array in numeric.items() if array.shape == shape}
+    lines = {name: array for name, array in numeric.items() if array.ndim == 1 and name not in cubes}
+    if not lines and len(cubes) > 1:  # the columns of a table, or the inputs spread over the whole grid
+        columns = table_columns(open_table({name: array.reshape(-1) for name, array in cubes.items()}))
+    else:
+        columns = _long(source, _axes_in_order(lines, shape, inputs), cubes)
+    if left := [name for name in arrays if name not in columns.titles.values()]:
+        columns.notes.append(f"Left out, as not on the grid: {listing(left)}.")
+    return columns
+
+
+def _axes_in_order(lines: Mapping[str, Array], shape: tuple[int, ...], inputs: list[str]) -> dict[str, Array]:
+    """By their lengths. Among axes of one length, only the order of --inputs can tell."""
+    unused = [name for name in inputs if name in lines] or list(lines)
+    axes = {}
+    for length in shape:
+        fitting = [name for name in unused if len(lines[name]) == length]
+        if not fitting or (len(fitting) > 1 and not inputs):
+            offered = listing(f"{name} ({len(line)})" for name, line in lines.items()) or "none"
+            raise InputError(
+                f"cannot tell which arrays are the axes of shape {shape}; the 1-D arrays are {offered}. Name them "
+                "with --inputs, in the order of the dimensions."
+            )
+        unused.remove(fitting[0])
+        axes[fitting[0]] = lines[fitting[0]]
+    return axes
+
+
+def _long(source: str, axes: Mapping[str, Array], cubes: Mapping[str, Array]) -> Columns:
+    spread = dict(zip(axes, np.meshgrid(*axes.values(), indexing="ij", copy=False), strict=True)) | dict(cubes)
+    names = as_distinct_names(spread)
+    values = [
+        array.reshape(-1).astype(np.float32 if array.dtype.str[1:] == "f4" else float, copy=False)
+        for array in spread.values()
+    ]
+    rows = len(values[0])
+    return Columns(
+        dict(zip(names, values, strict=True)),
+        dict(zip(names, spread, strict=True)),
+        np.arange(rows, dtype=np.int32),
+        [(f"{source}, element", rows)],
+        inputs=tuple(names[: len(axes)]),
+    )

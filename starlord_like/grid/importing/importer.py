@@ -1,0 +1,186 @@
+"""`Grid.from_table` and `grid import`: choose the reader, the inputs and the outputs, and build the grid."""
+
+import os
+import zipfile
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from starlord_like.arrays import Array
+from starlord_like.errors import InputError, listing, unknown
+from starlord_like.files import existing_file
+from starlord_like.grid import phases
+from starlord_like.grid.grid import MOST_INPUTS, Grid
+from starlord_like.grid.importing.axes import Axis, axis_of
+from starlord_like.grid.importing.columns import Choice, Columns, joined, read_choice, table_columns
+from starlord_like.grid.importing.cubes import dataset_columns, file_columns
+from starlord_like.grid.importing.file_names import values_in_names
+from starlord_like.grid.importing.guessing import guess_inputs
+from starlord_like.grid.importing.known_formats import read_known_format
+from starlord_like.grid.importing.pivot import pivot
+from starlord_like.grid.names import as_name
+from starlord_like.tables.numbers import outlying_sentinels
+from starlord_like.tables.reading import is_binary, is_workbook, open_table
+
+_FURTHER_INPUTS = ("a_Fe", "Rv")  # of bolometric corrections, where they vary
+
+
+def import_grid(
+    source: Any,
+    inputs: Choice = None,
+    outputs: Choice = None,
+    *,
+    log: Choice = None,
+    where: Mapping[str, Any] | None = None,
+    missing: Sequence[float] | None = None,
+    file_values: Mapping[str, Sequence[float]] | None = None,
+    name: str | None = None,
+    derived: Mapping[str, str] | None = None,
+    units: Mapping[str, str] | None = None,
+    citations: str | None = None,
+) -> Grid:
+    sources = list(source) if isinstance(source, list | tuple) else [source]
+    paths = [existing_file(item) for item in sources if isinstance(item, str | os.PathLike)]
+    if not sources:
+        raise InputError("give at least one file.")
+    columns = _joined_sources(paths or sources, inputs, outputs, where, file_values)
+    axes, used = _axes(columns, inputs)
+    values, titles = _outputs(columns, outputs, used, list(axes), missing)
+    for _, column in read_choice(log):
+        axes = _in_logarithm(axes, column, columns.notes)
+    own_units = {new: columns.units[old] for new, old in (used | titles).items() if old in columns.units}
+    columns.values = {}
+    arrays = pivot(axes, values, columns)
+    if list(axes) == ["feh", "log_age", "eep"] and columns.inputs and "mass0" in arrays.outputs:
+        arrays.outputs = phases.bridge_gaps(arrays.outputs)
+    return Grid(
+        arrays.inputs,
+        {key: partial(np.asarray, cube) for key, cube in arrays.outputs.items()},
+        name=name or (as_name(paths[0].stem) if len(paths) == 1 else "grid"),
+        derived=derived,
+        # An input with one node is no parameter.
+        mappings={key: repr(float(nodes[0])) for key, nodes in arrays.inputs.items() if len(nodes) == 1},
+        units=(columns.units if columns.citations else {}) | own_units | dict(units or {}),
+        citations=columns.citations if citations is None else citations,
+        notes="\n".join([*columns.notes, *arrays.notes]),
+    )
+
+
+def _joined_sources(
+    sources: Sequence[Any],
+    inputs: Choice,
+    outputs: Choice,
+    where: Mapping[str, Any] | None,
+    file_values: Mapping[str, Sequence[float]] | None,
+) -> Columns:
+    # With one source and both choices made, the other columns need not be read.
+    wanted = [column for choice in (inputs, outputs) for _, column in read_choice(choice)]
+    wanted = wanted if inputs and outputs and len(sources) == 1 and not file_values else []
+    parts = [_read(source, inputs, wanted, where) for source in sources]
+    if file_values is None and len(parts) > 1 and isinstance(sources[0], Path) and _overlap(parts, inputs):
+        file_values = values_in_names(sources)
+    for key, values in (file_values or {}).items():
+        if len(values) != len(parts):
+            raise InputError(f"{key} needs one value for each of the {len(parts)} files, not {len(values)}.")
+        for part, value in zip(parts, values, strict=True):
+            part.add(key, float(value))
+            part.values = {key: part.values[key]} | part.values
+            part.inputs = (key, *part.inputs) if part.inputs else ()
+        parts[0].notes.append(f"{key} has one value per file: {listing(f'{value:g}' for value in values)}.")
+    return joined(parts)
+
+
+def _overlap(parts: Sequence[Columns], inputs: Choice) -> bool:
+    """Whether the files need something to tell them apart: no column does, or an input is not among them."""
+    try:
+        parts[0].chosen(inputs)
+    except InputError:
+        return True
+    first, second = (part.values for part in parts[:2])
+    constant = (name for name in first.keys() & second.keys() if np.ptp(first[name]) == 0 == np.ptp(second[name]))
+    return not inputs and not any(first[name][0] != second[name][0] for name in constant)
+
+
+def _read(source: Any, inputs: Choice, wanted: Sequence[str], where: Mapping[str, Any] | None) -> Columns:
+    columns = None
+    if hasattr(source, "coords"):
+        columns = dataset_columns(source)
+    elif isinstance(source, Path):
+        if h5py.is_hdf5(source) or (zipfile.is_zipfile(source) and not is_workbook(source)):
+            columns = file_columns(source, inputs)
+        elif not is_binary(source):
+            columns = read_known_format(source)
+    if columns is None:
+        return table_columns(open_table(source), wanted, where)
+    if where:
+        raise InputError("--where picks rows of a plain table, and this source is not one.")
+    return columns
+
+
+def _axes(columns: Columns, inputs: Choice) -> tuple[dict[str, Axis], dict[str, str]]:
+    """The axes, and the column that each comes from."""
+    if not inputs and not columns.inputs:
+        for name in columns.faults.keys() - columns.texts:
+            raise InputError(columns.faults[name])
+        numeric = {name: values for name, values in columns.values.items() if name not in columns.texts}
+        if len(numeric) < 2:
+            raise InputError(
+                f"a grid needs at least two columns of numbers; the columns are {listing(columns.titles)}."
+            )
+        axes = guess_inputs(numeric)
+        columns.notes.append(f"The inputs were found to be {listing(axes)}. To choose others, use --inputs.")
+        return axes, {name: name for name in axes}
+    varying = [name for name in _FURTHER_INPUTS if name in columns.values and np.ptp(columns.values[name])]
+    used = columns.chosen(inputs or [*columns.inputs, *varying])
+    if len(used) > MOST_INPUTS:
+        raise InputError(f"a grid has at most {MOST_INPUTS} inputs, not {len(used)}.")
+    for column in used.values():
+        for row in np.flatnonzero(~np.isfinite(columns.values[column]))[:1]:
+            raise InputError(f"{columns.where(row)}: the input {columns.titles[column]} has no value. Fill it in.")
+    return {name: axis_of(columns.values[column]) for name, column in used.items()}, used
+
+
+def _outputs(
+    columns: Columns,
+    outputs: Choice,
+    used: Mapping[str, str],
+    inputs: Sequence[str],
+    missing: Sequence[float] | None,
+) -> tuple[dict[str, Array], dict[str, str]]:
+    rest = [name for name in columns.values if name not in (*used.values(), *inputs, *columns.texts)]
+    chosen = columns.chosen(
+        outputs or {name: name for name in rest if not (columns.inputs and name in _FURTHER_INPUTS)}
+    )
+    if not outputs:
+        empty = [name for name in chosen if np.isnan(columns.values[name]).all()]
+        chosen = {name: name for name in chosen if name not in empty}
+        if left := [columns.titles[name] for name in columns.values if name in (*columns.texts, *empty)]:
+            columns.notes.append(f"Left out, as text or empty: {listing(left)}.")
+    if not chosen:
+        raise InputError(f"no column is left as an output beside the inputs {listing(inputs)}.")
+    values, blanked = {}, {}
+    for name, column in chosen.items():
+        values[name] = columns.values[column]
+        # Known formats have no sentinels in their rows, and some have true floors such as -99.
+        holes = np.isin(values[name], np.array(missing, values[name].dtype)) if missing is not None else None
+        holes = outlying_sentinels(values[name]) if holes is None and not columns.citations else holes
+        if holes is not None and holes.any():
+            blanked[name] = f"{values[name][holes][0]:g} in {name}"
+            values[name] = np.where(holes, np.nan, values[name])
+    if blanked:
+        columns.notes.append(f"Taken to mean no value: {listing(blanked.values())}. To choose, use --missing.")
+    return values, chosen
+
+
+def _in_logarithm(axes: dict[str, Axis], name: str, notes: list[str]) -> dict[str, Axis]:
+    if name not in axes:
+        raise unknown("input", name, axes)
+    if axes[name].nodes[0] <= 0:
+        raise InputError(f"{name} reaches {axes[name].nodes[0]:g}, so it has no logarithm.")
+    notes.append(f"The input is log_{name}, the base-10 logarithm of {name}. A model can use either name.")
+    logarithmic = Axis(np.log10(axes[name].nodes), axes[name].codes)
+    return dict((f"log_{name}", logarithmic) if key == name else (key, axis) for key, axis in axes.items())

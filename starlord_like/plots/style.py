@@ -1,0 +1,87 @@
+"""What all figures share: size, colours, labels and saving."""
+
+import warnings
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import IO, Any, ParamSpec
+
+import matplotlib as mpl
+from matplotlib import pyplot as plt
+from matplotlib.backend_bases import FigureCanvasBase
+from matplotlib.figure import Figure
+
+from starlord_like.errors import InputError, listing
+from starlord_like.files import PathLike, atomic_write
+from starlord_like.posterior.latex import UNITS
+from starlord_like.posterior.posterior import Posterior
+from starlord_like.posterior.summary import printable
+from starlord_like.stars.quantities import quantity_of
+
+COLUMN, PAGE = 3.4, 7.1  # a journal's widths, in inches
+# Okabe and Ito's palette, which stays distinct under colour blindness.
+BLUE, ORANGE, GREEN, PINK, YELLOW, SKY = COLOURS = (
+    "#0072B2",
+    "#D55E00",
+    "#009E73",
+    "#CC79A7",
+    "#E69F00",
+    "#56B4E9",
+)
+GREY = "#777777"
+_STYLE: dict[Any, Any] = {
+    "font.size": 8,
+    "axes.titlesize": 8,
+    "legend.fontsize": 7,
+    "legend.frameon": False,
+    "lines.linewidth": 1.0,
+    "savefig.dpi": 200,
+    "text.usetex": False,  # a star's name must never reach TeX
+}
+
+Arguments = ParamSpec("Arguments")
+
+
+def styled(plot: Callable[Arguments, Figure]) -> Callable[Arguments, Figure]:
+    @wraps(plot)
+    def in_style(*arguments: Arguments.args, **options: Arguments.kwargs) -> Figure:
+        with mpl.rc_context(_STYLE):
+            return plot(*arguments, **options)
+
+    return in_style
+
+
+def plain(text: str) -> str:
+    """Users' text, which matplotlib must not take for mathematics."""
+    return printable(text).replace("$", r"\$")
+
+
+def symbol(posterior: Posterior, name: str) -> str:
+    quantity = quantity_of(name)
+    if quantity is None or not quantity.symbol or posterior.units.get(name) != quantity.unit:
+        return plain(name)
+    star = name.removeprefix(quantity.name).lstrip("_")
+    return f"{quantity.symbol} ({star})" if star else quantity.symbol
+
+
+def axis_label(label: str, unit: str) -> str:
+    return f"{label} [{UNITS.get(unit) or plain(unit)}]" if unit else label
+
+
+def check_image_format(path: PathLike) -> None:
+    formats = sorted(FigureCanvasBase.get_supported_filetypes().keys() - {"pgf", "raw", "rgba"})
+    if Path(path).suffix.lower()[1:] not in formats:
+        raise InputError(f"cannot tell the format of {path}. End its name in one of {listing(formats, 20)}.")
+
+
+def save_figure(figure: Figure, path: PathLike) -> None:
+    check_image_format(path)
+    with atomic_write(path) as temporary:
+        write_and_close(figure, temporary)
+
+
+def write_and_close(figure: Figure, target: Path | IO[bytes], **options: Any) -> None:
+    with mpl.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # a letter that the font lacks shows as a box
+        figure.savefig(target, **options)
+    plt.close(figure)

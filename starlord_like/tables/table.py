@@ -1,0 +1,102 @@
+"""A table of any origin: titled columns, whose cells are read on request as numbers or as exact text."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from starlord_like.arrays import Array
+from starlord_like.errors import located
+from starlord_like.tables.numbers import to_numbers
+
+_KEPT_BAD_CELLS = 10_000
+
+
+class Block(NamedTuple):
+    """Consecutive rows: where each stands in its file, and the cells of the columns asked for."""
+
+    positions: Array
+    columns: list[pa.Array]
+
+
+@dataclass
+class Numbers:
+    """A column in which NaN is a missing cell, or else one that `bad` says is not a number."""
+
+    values: Array
+    bad: dict[int, str] = field(default_factory=dict)  # the first of them, by row
+    bad_count: int = 0
+
+    @property
+    def is_text(self) -> bool:
+        return self.bad_count > int(np.count_nonzero(~np.isnan(self.values)))
+
+
+@dataclass
+class Contents:
+    positions: Array
+    numbers: dict[int, Numbers]
+    texts: dict[int, list[str]]
+
+
+@dataclass
+class Table:
+    """Columns go by index, because titles may repeat."""
+
+    source: str
+    titles: list[str]
+    blocks: Callable[[Sequence[int]], Iterable[Block]]
+    units: dict[int, str] = field(default_factory=dict)
+    descriptions: dict[int, str] = field(default_factory=dict)
+    preamble: str = ""  # comments and metadata
+    notes: list[str] = field(default_factory=list)
+    decimal_mark: str = "."
+    position_word: str = "row"
+
+    def read(self, numbers: Iterable[int] = (), texts: Iterable[int] = ()) -> Contents:
+        """One pass over these columns. Numbers are converted block by block, so their text is never all held."""
+        parts: dict[int, list[Array]] = {index: [] for index in numbers}
+        result = Contents(np.empty(0, np.int32), {i: Numbers(np.empty(0)) for i in parts}, {i: [] for i in texts})
+        wanted = list(dict.fromkeys([*parts, *result.texts]))
+        positions, rows = [result.positions], 0
+        with located(self.source):
+            for block in self.blocks(wanted):
+                for index, cells in zip(wanted, block.columns, strict=True):
+                    if index in result.texts:
+                        result.texts[index] += _as_text(cells)
+                    if index in parts:
+                        values, bad = to_numbers(cells, self.decimal_mark)
+                        parts[index].append(values)
+                        _note_bad(result.numbers[index], cells, bad, rows)
+                positions.append(block.positions.astype(np.int32))
+                rows += len(block.positions)
+        for index, column in result.numbers.items():
+            column.values = np.concatenate(parts.pop(index) or [column.values])
+            pa.default_memory_pool().release_unused()
+        result.positions = np.concatenate(positions)
+        return result
+
+    def where(self, position: int) -> str:
+        return f"{self.source}, {self.position_word} {position}"
+
+
+def in_memory(source: str, titles: Sequence[object], column: Callable[[int], pa.Array], rows: int) -> Table:
+    def blocks(wanted: Sequence[int]) -> Iterator[Block]:
+        yield Block(np.arange(1, rows + 1, dtype=np.int32), [column(index) for index in wanted])
+
+    return Table(source, [str(title).strip() for title in titles], blocks)
+
+
+def _as_text(cells: pa.Array) -> list[str]:
+    if pa.types.is_string(cells.type):
+        return pc.utf8_trim_whitespace(cells).fill_null("").to_pylist()
+    return ["" if cell is None or cell != cell else str(cell).strip() for cell in cells.to_pylist()]
+
+
+def _note_bad(column: Numbers, cells: pa.Array, bad: Array, first_row: int) -> None:
+    kept = bad[: _KEPT_BAD_CELLS - len(column.bad)]
+    column.bad.update(zip((kept + first_row).tolist(), _as_text(cells.take(kept)), strict=True))
+    column.bad_count += len(bad)

@@ -1,0 +1,143 @@
+"""Delimited and whitespace-separated text, read in blocks so that large files need little memory."""
+
+import csv
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from starlord_like.arrays import Array
+from starlord_like.errors import InputError
+from starlord_like.tables.layout import COMMENT, RULE, WHITESPACE, Layout, find_layout, split
+from starlord_like.tables.table import Block, Table
+
+_BLOCK = 1 << 22  # characters
+_HEAD = 1 << 20
+_LONGEST_LINE = 1 << 21
+GZIP = b"\x1f\x8b"
+_VIZIER_COLUMN = re.compile(r"#Column\s+(\S+)\s+\(.*?\)\s+(.*)")
+
+
+@contextmanager
+def open_text(path: Path) -> Iterator[TextIO]:
+    """UTF-8 text, gzipped or not, with or without a byte-order mark and with any line ends."""
+    with path.open("rb") as file:
+        is_zipped = file.read(2) == GZIP
+    try:
+        with (gzip.open if is_zipped else open)(path, "rt", encoding="utf-8-sig") as text:
+            yield text
+    except UnicodeDecodeError as error:
+        raise InputError("it is not UTF-8 text, nor a table format that is known. Save it as CSV in UTF-8.") from error
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"the file is damaged or incomplete ({error}). Copy it again.") from error
+
+
+def head_of(text: TextIO) -> str:
+    return _whole_lines(text, _HEAD)
+
+
+def text_table(source: str, opener: Callable[[], object], head: str, layout: Layout | None = None) -> Table:
+    """`opener` gives a context manager for the text, of which `head` is the start."""
+    lines = head.split("\n")
+    layout = layout or find_layout(lines)
+    preamble = "\n".join(lines[: layout.first_row])
+    described = dict(_VIZIER_COLUMN.findall(preamble))
+    return Table(
+        source,
+        layout.titles,
+        partial(_blocks, opener, layout),
+        units={i: unit.strip("[]()") for i, unit in enumerate(layout.units) if unit.strip("-")},
+        descriptions={i: described[title] for i, title in enumerate(layout.titles) if title in described},
+        preamble=preamble,
+        decimal_mark=layout.decimal_mark,
+        position_word="line",
+    )
+
+
+def _whole_lines(text: TextIO, size: int) -> str:
+    block, rest = text.read(size), text.readline(_LONGEST_LINE)
+    if len(rest) == _LONGEST_LINE or "\0" in block:
+        raise InputError(f"this is not a table: it is binary, or has a line of over {_LONGEST_LINE:,} characters.")
+    return block + rest
+
+
+def _blocks(opener: Callable, layout: Layout, wanted: Sequence[int]) -> Iterator[Block]:
+    with opener() as text:
+        for _ in range(layout.first_row):
+            text.readline()
+        done = layout.first_row
+        while block := _whole_lines(text, _BLOCK):
+            if block.count('"') % 2:  # a quoted cell runs on into the next lines
+                block += _rest_of_quote(text)
+            positions, rows = (_quoted_rows if '"' in block else _plain_rows)(block, layout.delimiter)
+            yield _as_block(positions + done, rows, layout, wanted)
+            done += block.count("\n")
+
+
+def _rest_of_quote(text: TextIO) -> str:
+    lines: list[str] = []
+    while len(lines) < 100 and (line := text.readline(_LONGEST_LINE)):
+        lines.append(line)
+        if line.count('"') % 2:
+            break
+    return "".join(lines)
+
+
+def _plain_rows(block: str, delimiter: str) -> tuple[Array, pa.ListArray]:
+    lines = pc.split_pattern(pa.array([block]), "\n").flatten()
+    kept = pc.invert(pc.match_substring_regex(lines, rf"{COMMENT}|{RULE}|^[\s,;|]*$"))
+    lines = lines.filter(kept)
+    if delimiter == WHITESPACE:
+        lines = pc.replace_substring_regex(lines, r"\s#.*", "") if "#" in block else lines
+        rows = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines))
+    else:
+        rows = pc.split_pattern(lines, delimiter)
+    return np.flatnonzero(kept.to_numpy(zero_copy_only=False)) + 1, rows
+
+
+def _quoted_rows(block: str, delimiter: str) -> tuple[Array, pa.ListArray]:
+    skipped = re.compile(rf"^\s*#($|[^Nn]|[Nn][^/])|{RULE}")
+    lines = ["\n" if skipped.match(line) else line for line in io.StringIO(block)]
+    if delimiter == WHITESPACE:
+        numbered = [(number, split(line, delimiter)) for number, line in enumerate(lines, 1)]
+    else:
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+        numbered, last = [], 0
+        try:
+            for row in reader:
+                numbered.append((last + 1, row))
+                last = reader.line_num
+        except csv.Error as error:
+            raise InputError(f"a quotation mark is unmatched near {lines[last].strip()[:60]!r}. Correct it.") from error
+    numbered = [(number, row) for number, row in numbered if any(cell.strip() for cell in row)]
+    return np.array([number for number, _ in numbered], int), pa.array(
+        [row for _, row in numbered], pa.list_(pa.string())
+    )
+
+
+def _as_block(positions: Array, rows: pa.ListArray, layout: Layout, wanted: Sequence[int]) -> Block:
+    width, cells = len(layout.titles), rows.values
+    offsets = rows.offsets.to_numpy()
+    starts, lengths = offsets[:-1], np.diff(offsets)
+    # Files that were joined end to end repeat their header.
+    kept = ~pc.equal(pc.utf8_trim_whitespace(cells.take(starts)), layout.titles[0]).to_numpy(zero_copy_only=False)
+    for i in np.flatnonzero(~kept):
+        kept[i] = [cell.strip() for cell in rows[i].as_py()[:width]] != layout.titles
+    # A short row of a delimited file lacks only its last cells. Between blanks, nothing tells which are lacking.
+    for i in np.flatnonzero(kept & ((lengths != width) if layout.delimiter == WHITESPACE else (lengths > width))):
+        if lengths[i] < width or any(cell.strip() for cell in rows[i].as_py()[width:]):
+            raise InputError(
+                f"line {positions[i]} has {lengths[i]} cells, but the table has {width} columns. Look for a missing "
+                "cell, or for a separator or decimal comma inside one."
+            )
+    starts, lengths = starts[kept], lengths[kept]
+    return Block(positions[kept], [cells.take(pa.array(starts + j, mask=lengths <= j)) for j in wanted])

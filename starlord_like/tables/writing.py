@@ -1,0 +1,69 @@
+"""Writing a table as CSV, ECSV, FITS or Parquet, with units and at full precision."""
+
+import warnings
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from starlord_like.errors import InputError, listing
+from starlord_like.files import PathLike, atomic_write
+
+
+def check_format(path: PathLike) -> None:
+    if Path(path).suffix.lower() not in _WRITERS:
+        raise InputError(f"cannot tell the format of {path}. End its name in one of {listing(_WRITERS)}.")
+
+
+def write_table(table: pa.Table, units: Mapping[str, str], path: PathLike) -> None:
+    check_format(path)
+    with atomic_write(path) as temporary:
+        _WRITERS[temporary.suffix.lower()](table, units, temporary)
+
+
+def _inert(table: pa.Table) -> pa.Table:
+    """A spreadsheet would run text that starts like a formula. After an apostrophe it stays text."""
+    columns = [
+        pc.replace_substring_regex(column, r"^([-=+@\t\r])", r"'\1") if pa.types.is_string(column.type) else column
+        for column in table.columns
+    ]
+    return pa.table(columns, table.column_names)
+
+
+def _write_csv(table: pa.Table, _units: Mapping[str, str], path: Path) -> None:
+    from pyarrow import csv
+
+    csv.write_csv(_inert(table), path, csv.WriteOptions(quoting_header="none"))
+
+
+def _write_parquet(table: pa.Table, units: Mapping[str, str], path: Path) -> None:
+    from pyarrow import parquet
+
+    fields = [
+        field.with_metadata({"unit": units[field.name]}) if units.get(field.name) else field for field in table.schema
+    ]
+    parquet.write_table(table.cast(pa.schema(fields)), path)
+
+
+def _write_with_astropy(table: pa.Table, units: Mapping[str, str], path: Path) -> None:
+    from astropy.table import Column, Table
+
+    is_fits = path.suffix.lower() == ".fits"
+    columns = []
+    for name, column in zip(table.column_names, (table if is_fits else _inert(table)).columns, strict=True):
+        values = column.to_numpy()
+        if pa.types.is_string(column.type):
+            # FITS holds ASCII only, so other letters are written as \u escapes.
+            values = [text.encode("ascii", "backslashreplace") for text in values] if is_fits else values.tolist()
+        columns.append(Column(values, name, unit=units.get(name) or None))
+    with warnings.catch_warnings(action="ignore"):  # about units, such as dex, that the format does not list
+        Table(columns, copy=False).write(path, format="fits" if is_fits else "ascii.ecsv")
+
+
+_WRITERS: dict[str, Callable[[pa.Table, Mapping[str, str], Path], None]] = {
+    ".csv": _write_csv,
+    ".ecsv": _write_with_astropy,
+    ".fits": _write_with_astropy,
+    ".parquet": _write_parquet,
+}
