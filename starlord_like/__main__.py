@@ -1,3 +1,3 @@
-from starlord_like.cli.main import main
+from starlord_like.cli.main import start
 
-raise SystemExit(main())
+raise SystemExit(start())

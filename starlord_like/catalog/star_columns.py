@@ -1,5 +1,6 @@
 """From a table of stars, as its archive delivered it, to each row's observations."""
 
+import re
 import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -23,6 +24,8 @@ def plan_stars(
     units: Mapping[str, str],
     more_bands: tuple[str, ...] = (),
 ) -> Plan:
+    if table.source.lower().endswith(".ini"):
+        raise InputError(f"{table.source} describes one star. Fit it with: starlord-like star {table.source}")
     ignored = {find_column(table, title) for title in ignore}
     name = name_column(table, columns, ignored)
     archive = Archive(table, _designation(table))
@@ -146,8 +149,10 @@ def _keys(table: Table, index: int, archive: Archive, more_bands: tuple[str, ...
     title = table.titles[index]
     names = archive.choices(title, table.descriptions.get(index, "")) or meanings(title, more_bands)
     probe = Measurement(Key(""), index)
-    if len(folded(title)) == 1 and title not in ("J", "H", "V", "G", "K", "B") and names:
-        # A lone letter, such as the galactic latitude b, is a band only if it has an error.
+    if re.fullmatch(r"\w+ ?- ?\w+", title) and len(title) < 7:
+        return []  # a colour
+    if (len(folded(title)) == 1 and title not in ("J", "H", "V", "G", "K", "B")) or title.lower() == "g_rp":
+        # The galactic latitude b or the colour g_rp could be a band, but only if it has an error.
         probe.find_errors(table, set())
         names = names if probe.error_columns else []
     if names or len(folded(title)) <= 1:

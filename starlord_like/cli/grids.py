@@ -102,7 +102,7 @@ def check(options: Namespace) -> None:
             f"{found.span[0]:.4g} to {found.span[1]:.4g}",
             f"{found.coverage:.1%}",
             f"{found.usable:.1%}",
-            *("{:.1g} / {:.1g}".format(*found.errors[name]) if name in found.errors else "-" for name in grid.inputs),
+            *("{:.2g} / {:.2g}".format(*found.errors[name]) if name in found.errors else "-" for name in grid.inputs),
         ]
         for found in checks
     ]

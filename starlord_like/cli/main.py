@@ -1,5 +1,6 @@
 """The entry point: run one command, and turn errors into one message and an exit status."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -11,9 +12,17 @@ from starlord_like.errors import InputError, StarlordLikeError
 _INTERRUPTED = 130
 
 
+def start() -> int:
+    """`main` in a process of its own, tuned to start and end quickly."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # no fit uses more
+    # Importing numba makes a million lasting objects, which the collector would otherwise scan again and again.
+    gc.set_threshold(200_000)
+    status = main()
+    gc.freeze()
+    return status
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
-    # Read by BLAS when NumPy is imported. Starting threads that no fit uses costs a tenth of a second.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         options = parse(sys.argv[1:] if arguments is None else arguments)
         module, function = options.command.split(":")

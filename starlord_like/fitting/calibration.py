@@ -90,11 +90,11 @@ def calibrate(
 
 
 def prior_draws(model: Model) -> dict[str, Array]:
-    """Draws of every quantity with the measurements left out, where the model can predict them."""
+    """Draws of every quantity without the measurements, as `calibrate` draws its truths."""
     target = model.compile()
-    ignored = [term for term in target.terms if term.values]
-    bare = replace(target, terms=tuple(ignored))
-    return _quantities(target, _prior_points(bare, ignored, 20_000, seed=0))
+    # A Python likelihood is data too, but nothing says where it is defined.
+    target = replace(target, terms=tuple(term for term in target.terms if term.values))
+    return _quantities(target, _prior_points(target, [term for term in target.terms if _is_measurement(model, term)], 20_000, seed=0))
 
 
 def _is_measurement(model: Model, term: Term) -> bool:

@@ -11,7 +11,7 @@ from starlord_like.posterior.records import Flag
 # Each draw is nudged by this share of the difference between two others, which follows the posterior's shape.
 NUDGE = 0.15
 # About this share of the nudged draws leave the grid when it cuts a normal posterior one sigma from its peak.
-MOST_FALLEN = 0.028
+MOST_FALLEN = 0.02
 
 
 def edge_flag(target: Target, points: Array) -> Flag | None:

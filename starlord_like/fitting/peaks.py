@@ -39,10 +39,10 @@ def describe_peaks(peaks: Peaks, target: Target, points: Array) -> tuple[Flag, l
         {"weight": float(member.mean()), "location": dict(zip(quantities, row.tolist(), strict=True))}
         for member, row in zip(members, medians, strict=True)
     ]
-    differing = [
-        name for name, apart in zip(quantities, np.ptp(medians, axis=0) > table.std(axis=1), strict=True) if apart
-    ]
-    shown = list(dict.fromkeys([*differing[:2], peaks.parameter]))
+    # Name the peaks by quantities that tell them apart, but not by two that say the same.
+    differing = np.flatnonzero(np.ptp(medians, axis=0) > table.std(axis=1))
+    distinct = [i for i in differing[1:] if abs(np.corrcoef(table[differing[0]], table[i])[0, 1]) < 0.99][:1]
+    shown = list(dict.fromkeys([*(list(quantities)[i] for i in (*differing[:1], *distinct)), peaks.parameter]))
     places = (
         f"{member.mean():.0%} at {', '.join(f'{name} = {row[list(quantities).index(name)]:.4g}' for name in shown)}"
         for member, row in zip(members, medians, strict=True)

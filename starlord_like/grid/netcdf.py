@@ -46,14 +46,14 @@ def read_grid(path: Path) -> Grid:
     """Open one of our files, or any netCDF-4 file whose variables lie on numeric coordinates."""
     with open_hdf5(path) as file:
         check_format(file, FORMAT, FORMAT_VERSION, required=False)
-        variables = {key: item for key, item in file.items() if _is_variable(item)}
+        variables = {key: _dimensions(item) for key, item in file.items() if _is_variable(item)}
         if not variables:
             raise InputError("it has no variables on coordinates. Convert it with `starlord-like grid import`.")
-        axes = max((_dimensions(item) for item in variables.values()), key=len)
+        axes = max(variables.values(), key=len)
         for axis in axes:
             if text_attribute(file[axis], "NAME").startswith(_NO_COORDINATES):
                 raise InputError(f"dimension {axis} has no coordinate values. Assign some and save it again.")
-        outputs = [key for key, item in variables.items() if set(_dimensions(item)) <= set(axes)]
+        outputs = [key for key, own in variables.items() if set(own) <= set(axes)]
         names = dict(zip([*axes, *outputs], as_distinct_names([*axes, *outputs]), strict=True))
         if "format" in file.attrs:
             names = {key: key for key in names}
@@ -62,7 +62,7 @@ def read_grid(path: Path) -> Grid:
         notes += [f"{key} lies on other dimensions and is left out." for key in variables if key not in outputs]
         return Grid(
             {names[axis]: _decoded(file[axis]) for axis in axes},
-            {names[key]: partial(_read_output, path, file_stamp(path), key, axes) for key in outputs},
+            {names[key]: partial(_read_output, path, file_stamp(path), key, variables[key], axes) for key in outputs},
             name=text_attribute(file, "grid_name") or as_name(path.stem),
             derived=json.loads(text_attribute(file, "derived") or "{}"),
             mappings=json.loads(text_attribute(file, "mappings") or "{}"),
@@ -89,9 +89,8 @@ def unchanged(path: Path, stamp: tuple[int, int, int]) -> Iterator[None]:
         raise InputError(f"{path}: {error}") from error
 
 
-def _read_output(path: Path, stamp: tuple[int, int, int], key: str, axes: list[str]) -> Array:
+def _read_output(path: Path, stamp: tuple[int, int, int], key: str, own: list[str], axes: list[str]) -> Array:
     with unchanged(path, stamp), open_hdf5(path) as file:
-        own = _dimensions(file[key])
         values = _decoded(file[key]).transpose([own.index(axis) for axis in axes if axis in own])
         spread = values[tuple(slice(None) if axis in own else None for axis in axes)]
         return np.broadcast_to(spread, [len(file[axis]) for axis in axes])

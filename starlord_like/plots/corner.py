@@ -1,5 +1,6 @@
 """The corner plot."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -43,7 +44,8 @@ def corner_plot(
         names: What the legend calls the posteriors.
         corner_options: Passed on to `corner.corner`.
     """
-    import corner  # slow to import where ArviZ is installed
+    with warnings.catch_warnings(action="ignore"):  # it imports ArviZ if it can, which is slow and has notices
+        import corner
 
     fits = [posteriors] if isinstance(posteriors, Posterior) else list(posteriors)
     if not 1 <= len(fits) <= len(COLOURS):

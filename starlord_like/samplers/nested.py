@@ -26,7 +26,7 @@ RUN_SETTINGS |= {
 }
 RUN_SETTINGS |= {"wt_kwargs", "stop_kwargs", "save_bounds"}
 
-LIVE_POINTS = 1000
+LIVE_POINTS = 500
 _PROBES = 1_000_000
 
 
@@ -45,7 +45,7 @@ def sample(
         return float(density.log_density(z[:, None])[0] + 0.5 * (z @ z + len(z) * np.log(2 * np.pi)))
 
     init = {"nlive": LIVE_POINTS} | {key: value for key, value in settings.items() if key in INIT_SETTINGS}
-    run = {"n_effective": 2 * ess} | {key: value for key, value in settings.items() if key in RUN_SETTINGS}
+    run = {"n_effective": int(1.5 * ess)} | {key: value for key, value in settings.items() if key in RUN_SETTINGS}
     try:
         with warnings.catch_warnings(action="ignore"):
             sampler = dynesty.DynamicNestedSampler(log_like, special.ndtri, density.size, rstate=rng, **init)

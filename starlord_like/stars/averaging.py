@@ -40,7 +40,13 @@ def averaged(fits: Mapping[str, Posterior], seed: int) -> Posterior:
         if len(parts[name])
     )
     summaries = {name: fit.summary() for name, fit in fits.items()}
-    heard = [name for name in fits if weights[name] >= _LEAST_HEARD or fits[name] is best]
+    # The sets' evolutionary points differ, and so do their peaks along them. Only the leading set's are passed on.
+    heard = [
+        (name, flag)
+        for name, fit in fits.items()
+        for flag in fit.flags
+        if fit is best or (weights[name] >= _LEAST_HEARD and flag.code != "multimodal")
+    ]
     details = {
         "model_sets": {
             name: {
@@ -65,7 +71,7 @@ def averaged(fits: Mapping[str, Posterior], seed: int) -> Posterior:
         ess=1 / variance,
         log_evidence=float(special.logsumexp(evidences) - math.log(len(fits))),
         log_evidence_err=math.hypot(*(weights[name] * (fit.log_evidence_err or 0) for name, fit in fits.items())),
-        flags=[replace(flag, message=f"With {name}: {flag.message}") for name in heard for flag in fits[name].flags],
+        flags=[replace(flag, message=f"With {name}: {flag.message}") for name, flag in heard],
         findings=[
             *(_in_words(name, weights[name], summaries[name], fit) for name, fit in fits.items()),
             *best.findings,

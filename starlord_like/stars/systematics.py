@@ -9,6 +9,8 @@ from starlord_like.stars.observations import Observation
 from starlord_like.stars.quantities import QUANTITIES, quantity_of
 
 _DRAWS = 1000
+# Oscillations measure these without the temperature and flux scales, to 2% in radius (Zinn et al. 2019).
+_SEISMIC_FLOORS = {"radius": 0.02, "density": 0.02, "log_g": 0.01}
 _UNFIT = {"poor_fit", "grid_edge", "unconverged"}
 
 
@@ -17,15 +19,18 @@ def systematic_errors(posterior: Posterior, observations: Sequence[Observation])
     sets = [
         fit["quantities"] for fit in posterior.details.get("model_sets", {}).values() if not _UNFIT & set(fit["flags"])
     ]
-    has_distance = any(item.key.label in ("parallax", "distance") for item in observations)
+    measured = {item.key.label for item in observations}
+    floors = dict(_SEISMIC_FLOORS) if {"numax", "dnu"} <= measured else {}
+    if not measured & {"parallax", "distance"}:
+        # A distance from brightness alone is as wrong as the radius is.
+        floors["distance"] = floors.get("radius", QUANTITIES["radius"].systematic)
     errors = {}
     for name in posterior:
         values = np.sort(posterior[name][:: max(posterior[name].size // _DRAWS, 1)])
         quantity = quantity_of(name)
         if quantity is None or values[0] == values[-1]:
             continue
-        # A distance from brightness alone is as wrong as the radius is.
-        floor = QUANTITIES["radius"].systematic if name == "distance" and not has_distance else quantity.systematic
+        floor = floors.get(name.removesuffix("_1"), quantity.systematic)
         spread = np.std([summary[name]["p50"] for summary in sets], ddof=1) if len(sets) > 1 else 0.0
         errors[name] = float(max(floor * (values[len(values) // 2] if quantity.is_positive else 1), spread))
     return errors

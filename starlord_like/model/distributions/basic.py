@@ -173,8 +173,8 @@ class TruncatedPower(Distribution):
         # Measured from the end that holds the most mass per decade, no power can overflow.
         self._index = self.power + 1.0
         self._rising = self._index >= 0
-        self._heavy = np.where(self._rising, self.high, self.low)
-        self._light = np.where(self._rising, self.low, self.high)
+        self._heavy: Values = np.where(self._rising, self.high, self.low)
+        self._light: Values = np.where(self._rising, self.low, self.high)
         self._total = self._mass_from_heavy_end(self._light)
 
     def _mass_from_heavy_end(self, x: Values) -> Values:

@@ -16,7 +16,7 @@ from starlord_like.samplers.builtin.refit import refit
 from starlord_like.samplers.builtin.scouts import scout
 from starlord_like.samplers.builtin.weights import copies, effective_size, normalised
 
-# Sizes at unit effort in up to six dimensions.
+# Sizes at unit effort in up to six dimensions, for the default of 2,000 effective draws.
 ROUND = 4096
 POOL = 2400
 COMPONENTS = 32
@@ -47,7 +47,7 @@ def explore(density: Density, rng: np.random.Generator, ess: int, progress: Prog
     """The sample, and the proposal that it was drawn from."""
     # A covariance has size² entries to learn, so more dimensions need more points and allow fewer components.
     bulk, variety = max(1, density.size / 6) ** 1.5, min(1, 8 / density.size) ** 2
-    most_rounds = int(MOST_ROUNDS * max(1, density.size / 5) * max(1, ess / 4000) ** 0.5)
+    most_rounds = int(MOST_ROUNDS * max(1, density.size / 5) * max(ess / 2000, 0.1) ** 0.5)
     least = LEAST_TRAINING_SIZE * bulk
 
     scouts, is_intricate = scout(density, 1.0, rng)
@@ -62,7 +62,8 @@ def explore(density: Density, rng: np.random.Generator, ess: int, progress: Prog
         if rounds == most_rounds or (rounds > 1 and _is_ready(pool, bulk)):
             core = mixture.reweighted(0.6).widened(WIDENING ** (1 / bulk))
             proposal = Mixture.joined([(1 - SCOUT_SHARE, core), (SCOUT_SHARE, scouts.some(len(core), rng))])
-            final, result = _final_pass(density, proposal, int(FINAL_PASS * effort), ess, rng)
+            count = int(FINAL_PASS * effort * min(max(ess / 2000, 0.25), 1))
+            final, result = _final_pass(density, proposal, count, ess, rng)
             if result and (not result.problems or rounds == most_rounds):
                 result.diagnostics["rounds"] = rounds
                 return result, proposal
@@ -100,12 +101,16 @@ def _final_pass(
         needed = 1.1 * final.count * ess / result.ess
         if (
             result.ess >= ess
-            or result.diagnostics["largest_share"] > FINAL_SHARE
+            or result.diagnostics["largest_share"] > _allowed_share(ess)
             or needed > MOST_POINTS_PER_DRAW * ess
         ):
             return final, result
         final = final.extended(_draw(density, proposal, int(needed) - final.count, rng))
     return final, None
+
+
+def _allowed_share(ess: int) -> float:
+    return FINAL_SHARE * min(max(2000 / ess, 1), 4)
 
 
 def _equally_weighted(final: Batch, wanted: int, rng: np.random.Generator) -> Sample:
@@ -124,7 +129,7 @@ def _equally_weighted(final: Batch, wanted: int, rng: np.random.Generator) -> Sa
     problems = []
     if ess < wanted:
         problems.append(f"it reached {ess:,.0f} effective draws of the {wanted:,} asked for")
-    if largest > FINAL_SHARE:
+    if largest > _allowed_share(wanted):
         problems.append(f"one point carries {largest:.1%} of the posterior, so part of it may be missed")
     return Sample(
         points=points,

@@ -1,0 +1,51 @@
+"""Catalogue throughput against a bare loop, and memory against the number of rows.
+
+Usage: python benchmarks/catalog.py rates|memory
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from common import COMMAND, HD_209458, run_measured, timed
+
+import starlord_like as sl
+
+ROWS = 1500
+
+
+def rates():
+    rng = np.random.default_rng(0)
+    measured = {name: pair for name, pair in HD_209458.items() if name != "Av_max"}
+    columns = {name: value + 0.5 * error * rng.standard_normal(ROWS) for name, (value, error) in measured.items()}
+    table = pd.DataFrame(columns | {f"{name}_err": error for name, (_, error) in measured.items()})
+    stars = [{name: (row[name], row[f"{name}_err"]) for name in measured} for _, row in table[:300].iterrows()]
+    sl.fit_star(stars[0])
+    loop = len(stars) / timed(lambda: [sl.fit_star(star).ess for star in stars])[0]
+
+    def rate(rows, workers):
+        return len(rows) / timed(sl.fit_catalog, rows, workers=workers, seed=1)[0]
+
+    one, two = rate(table[:600], 1), rate(table, 2)
+    ragged = table[:600].copy()
+    for name in list(measured)[:-1]:
+        ragged.loc[rng.random(len(ragged)) < 0.25, name] = np.nan
+    print(f"one worker: {one:.1f} stars a second, {one / loop:.2f}x a bare loop; two workers: {two / one:.2f}x one")
+    print(f"rows with differing bands cost {one / rate(ragged, 1):.2f}x uniform ones")
+
+
+def memory():
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "model.toml").write_text('[model]\nvar.x = ["p.x", "c.x", 0.1]\nprior.x = [0, 1]')
+        for rows in (1_000, 100_000):
+            pd.DataFrame({"x": np.random.default_rng(0).standard_normal(rows)}).to_csv(folder / "rows.csv", index_label="name")
+            command = [*COMMAND, "catalog", "rows.csv", "--model", "model.toml", "-o", "results.csv", "--ess", "200"]
+            seconds, peak = run_measured(command, cwd=folder)
+            print(f"{rows:,} rows: {seconds:.0f} s, {peak:.0f} MB in the largest process")
+
+
+if __name__ == "__main__":
+    {"rates": rates, "memory": memory}[sys.argv[1]]()

@@ -1,0 +1,34 @@
+"""How long whole commands take, each against the imports that it cannot do without."""
+
+import os
+import sys
+import tempfile
+
+from common import COMMAND, HD_209458, run_measured
+
+STAR = [*COMMAND, "star", *(f"{name}={','.join(map(str, v)) if isinstance(v, tuple) else v}" for name, v in HD_209458.items())]
+
+
+def median_run(command, **options):
+    return sorted(run_measured(command, **options) for _ in range(5))[2]
+
+
+def against(title, measured, imports):
+    baseline = median_run([sys.executable, "-c", f"import {imports}"])[0]
+    print(f"{title}: {measured[0]:.2f} s, {measured[1]:.0f} MB; {measured[0] / baseline:.2f}x importing {imports}")
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        fresh = os.environ | {"NUMBA_CACHE_DIR": folder}
+        against("first star ever", run_measured(STAR, env=fresh), "numba, h5py, scipy.special")
+        against("star", median_run(STAR, env=fresh), "numba, h5py, scipy.special")
+        against("--help", median_run([*COMMAND, "--help"]), "numba")
+        run_measured([*STAR, "-o", f"{folder}/star.nc"])
+        show = [*COMMAND, "show", f"{folder}/star.nc"]
+        against("show", median_run(show), "numba, h5py, scipy.special")
+        against("show --report", median_run([*show, "--report", f"{folder}/star.html"]), "matplotlib.pyplot, corner")
+
+
+if __name__ == "__main__":
+    main()

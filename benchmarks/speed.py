@@ -1,0 +1,59 @@
+"""Effective draws per second on HD 209458, against the plain recipe in the same run.
+
+Usage: python benchmarks/speed.py [PYTHON_WITH_ASTROLACHESIS]
+"""
+
+import cProfile
+import json
+import pstats
+import subprocess
+import sys
+
+import numpy as np
+from common import DATA, HD_209458, ROOT, best_time, reference_stars, timed
+from plain_recipe import PARAMETERS, PlainRecipe
+
+import starlord_like as sl
+
+SEEDS = range(20)
+STAGES = {"compile_model": "compiling", "scout": "scouts", "refit": "refits", "_draw": "drawing and weighing", "judge": "verdict"}
+
+
+def timings(observations, seeds=SEEDS, **options):
+    """Mean seconds and effective draws of whole `fit_star` calls."""
+    runs = [timed(sl.fit_star, observations, seed=seed, **options) for seed in seeds]
+    return np.mean([(seconds, posterior.ess) for seconds, posterior in runs], axis=0)
+
+
+def main(lachesis_python=None):
+    posterior = sl.fit_star(HD_209458, seed=0)
+    draws = np.column_stack([posterior[name] for name in PARAMETERS])
+    recipe, target = PlainRecipe(HD_209458), sl.star_model(HD_209458).compile()
+    block = np.array([posterior[name][:2048] for name in target.parameters])
+    scipy, ours = best_time(recipe.lookups, draws[:2048], repeats=30), best_time(target.log_posterior, block, repeats=30)
+    print(f"per point: SciPy's lookups {scipy / 2048e-9:.0f} ns, our log posterior {ours / 2048e-9:.0f} ns: {scipy / ours:.1f}x")
+
+    baseline = recipe.draws_per_second(draws)
+    print(f"plain recipe: {baseline:,.0f} effective draws per second")
+    sl.fit_star(HD_209458, sampler="emcee", seed=0)
+    results = {"emcee": timings(HD_209458, range(3), sampler="emcee"), "builtin": timings(HD_209458)}
+    results["builtin, ess=50000"] = timings(HD_209458, range(5), ess=50_000)
+    if lachesis_python:
+        script = ROOT / "benchmarks" / "lachesis_fit.py"
+        output = subprocess.check_output([lachesis_python, script, json.dumps(HD_209458)], text=True)
+        results["astroLACHESIS"] = json.loads(output.splitlines()[-1])
+    for name, (seconds, ess) in results.items():
+        print(f"{name}: {seconds * 1e3:,.0f} ms, {ess:,.0f} effective draws, {ess / seconds / baseline:.1f}x")
+
+    with cProfile.Profile() as profile:
+        timings(HD_209458)
+    spent = {key[2]: value[3] for key, value in pstats.Stats(profile).stats.items()}
+    print("shares:", ", ".join(f"{title} {spent[name] / spent['fit_star']:.0%}" for name, title in STAGES.items()))
+    if DATA.exists():
+        times = {name: timings(observations)[0] for name, (observations, _) in reference_stars().items()}
+        ratios = np.array(list(times.values())) / times["HD 209458"]
+        print(f"13 stars against HD 209458: mean {ratios.mean():.2f}x, slowest {ratios.max():.2f}x")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,16 @@
+site_name: starlord-like
+theme: readthedocs
+nav:
+  - index.md
+  - First star: first-star.md
+  - Your own grid: grids.md
+  - Statistics: statistics.md
+  - Catalogues: catalogues.md
+  - Model language: models.md
+  - Stellar model: stars.md
+  - Validation: validation.md
+  - Coming from Starlord: starlord.md
+  - File formats: formats.md
+  - API: api.md
+  - Benchmarks: benchmarks.md
+  - Architecture: architecture.md
