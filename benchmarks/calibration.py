@@ -37,7 +37,9 @@ def report(parts):
     whole = Calibration(ranks, dict(flags), sum(part.runs for part in parts), 0)
     for level in (0.68, 0.95):
         shares = whole.coverage(level).values()
-        print(f"{level:.0%} intervals cover {min(shares):.1%} to {max(shares):.1%} (allowed ± {whole.tolerance(level):.1%})")
+        print(
+            f"{level:.0%} intervals cover {min(shares):.1%} to {max(shares):.1%} (allowed ± {whole.tolerance(level):.1%})"
+        )
     print(f"{whole.runs} runs; off: {whole.failures() or 'none'}; flags: {whole.flags}")
 
 
@@ -68,7 +70,12 @@ def binaries():
     del observations["log_g_min"]
     report([sl.calibrate(sl.star_model(observations, stars=2, **options), 300, seed=1)])
     times = {
-        stars: np.mean([timed(sl.fit_star, star, stars=stars, seed=1, **options)[0] for star in simulated(observations, 60, stars=stars, **options)])
+        stars: np.mean(
+            [
+                timed(sl.fit_star, star, stars=stars, seed=1, **options)[0]
+                for star in simulated(observations, 60, stars=stars, **options)
+            ]
+        )
         for stars in (1, 2)
     }
     print(f"a binary, with its comparison to a single star, takes {times[2] / times[1]:.1f} times a single star's time")

@@ -41,7 +41,9 @@ def memory():
         folder = Path(name)
         (folder / "model.toml").write_text('[model]\nvar.x = ["p.x", "c.x", 0.1]\nprior.x = [0, 1]')
         for rows in (1_000, 100_000):
-            pd.DataFrame({"x": np.random.default_rng(0).standard_normal(rows)}).to_csv(folder / "rows.csv", index_label="name")
+            pd.DataFrame({"x": np.random.default_rng(0).standard_normal(rows)}).to_csv(
+                folder / "rows.csv", index_label="name"
+            )
             command = [*COMMAND, "catalog", "rows.csv", "--model", "model.toml", "-o", "results.csv", "--ess", "200"]
             seconds, peak = run_measured(command, cwd=folder)
             print(f"{rows:,} rows: {seconds:.0f} s, {peak:.0f} MB in the largest process")

@@ -6,7 +6,11 @@ import tempfile
 
 from common import COMMAND, HD_209458, run_measured
 
-STAR = [*COMMAND, "star", *(f"{name}={','.join(map(str, v)) if isinstance(v, tuple) else v}" for name, v in HD_209458.items())]
+STAR = [
+    *COMMAND,
+    "star",
+    *(f"{name}={','.join(map(str, v)) if isinstance(v, tuple) else v}" for name, v in HD_209458.items()),
+]
 
 
 def median_run(command, **options):

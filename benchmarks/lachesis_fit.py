@@ -26,7 +26,15 @@ magnitudes = {theirs: tuple(observations[ours]) for ours, theirs in NAMES.items(
 with tempfile.TemporaryDirectory() as folder:
     fitter = Fitter()
     fitter.star = Star(
-        "star", 0, 0, magnitudes=magnitudes, plx=parallax, plx_e=error, Av=observations["Av_max"], offline=True, verbose=False
+        "star",
+        0,
+        0,
+        magnitudes=magnitudes,
+        plx=parallax,
+        plx_e=error,
+        Av=observations["Av_max"],
+        offline=True,
+        verbose=False,
     )
     fitter.grids, fitter.bma, fitter.verbose, fitter.out_folder = ["mist"], False, False, folder
     fitter.setup = ["dynesty", 500, 0.5, "multi", "rwalk", 1, False]  # as its README has it, on one core

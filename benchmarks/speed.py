@@ -16,7 +16,13 @@ from plain_recipe import PARAMETERS, PlainRecipe
 import starlord_like as sl
 
 SEEDS = range(20)
-STAGES = {"compile_model": "compiling", "scout": "scouts", "refit": "refits", "_draw": "drawing and weighing", "judge": "verdict"}
+STAGES = {
+    "compile_model": "compiling",
+    "scout": "scouts",
+    "refit": "refits",
+    "_draw": "drawing and weighing",
+    "judge": "verdict",
+}
 
 
 def timings(observations, seeds=SEEDS, **options):
@@ -30,8 +36,13 @@ def main(lachesis_python=None):
     draws = np.column_stack([posterior[name] for name in PARAMETERS])
     recipe, target = PlainRecipe(HD_209458), sl.star_model(HD_209458).compile()
     block = np.array([posterior[name][:2048] for name in target.parameters])
-    scipy, ours = best_time(recipe.lookups, draws[:2048], repeats=30), best_time(target.log_posterior, block, repeats=30)
-    print(f"per point: SciPy's lookups {scipy / 2048e-9:.0f} ns, our log posterior {ours / 2048e-9:.0f} ns: {scipy / ours:.1f}x")
+    scipy, ours = (
+        best_time(recipe.lookups, draws[:2048], repeats=30),
+        best_time(target.log_posterior, block, repeats=30),
+    )
+    print(
+        f"per point: SciPy's lookups {scipy / 2048e-9:.0f} ns, our log posterior {ours / 2048e-9:.0f} ns: {scipy / ours:.1f}x"
+    )
 
     baseline = recipe.draws_per_second(draws)
     print(f"plain recipe: {baseline:,.0f} effective draws per second")

@@ -94,7 +94,9 @@ def prior_draws(model: Model) -> dict[str, Array]:
     target = model.compile()
     # A Python likelihood is data too, but nothing says where it is defined.
     target = replace(target, terms=tuple(term for term in target.terms if term.values))
-    return _quantities(target, _prior_points(target, [term for term in target.terms if _is_measurement(model, term)], 20_000, seed=0))
+    return _quantities(
+        target, _prior_points(target, [term for term in target.terms if _is_measurement(model, term)], 20_000, seed=0)
+    )
 
 
 def _is_measurement(model: Model, term: Term) -> bool:

@@ -89,7 +89,7 @@ class _Compiler:
 
     def _terms(self) -> Iterator[Term]:
         call = self.graph.call
-        for key, listed in self.model.terms.items():
+        for key, listed in _in_file_order(self.model.terms):
             with located(key.label if key.kind == "g" else f"var.{key.name}"):
                 if key.grid in self.model.multiplicities and not key.suffix:
                     raise InputError(f"{key.grid} has several stars. Add a suffix such as --1, --sum or --blend.")
@@ -173,7 +173,7 @@ class _Compiler:
     def _priors(self) -> dict[Reference, Prior]:
         """Every prior. One on a parameter that nothing uses is most likely a typing mistake."""
         distributions = {}
-        for key, listed in self.model.priors.items():
+        for key, listed in _in_file_order(self.model.priors):
             with located(f"prior.{key.label}"):
                 distributions[key] = self._distribution(listed)
                 if key.kind != "p":
@@ -267,6 +267,11 @@ def _shared(family: Family, *arguments: float) -> Distribution:
 
 
 _shared_mixture = lru_cache(maxsize=64)(mix)
+
+
+def _in_file_order(declared: dict[Reference, DistributionList]) -> list[tuple[Reference, DistributionList]]:
+    """TOML groups keys by their first word. Sums in that order round alike whether or not the model was a file."""
+    return sorted(declared.items(), key=lambda item: (item[0].kind != "p", item[0].grid))
 
 
 def _log_pdf(distribution: Distribution, x: Values) -> Values:

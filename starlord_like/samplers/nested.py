@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from starlord_like.arrays import Array
-from starlord_like.errors import InputError, missing_extra
+from starlord_like.errors import FitError, InputError, StarlordLikeError, missing_extra
 from starlord_like.samplers.base import Density, NoSupportError, Progress, Sample, no_progress
 from starlord_like.samplers.builtin.weights import copies, effective_size, normalised
 
@@ -27,6 +27,7 @@ RUN_SETTINGS |= {
 RUN_SETTINGS |= {"wt_kwargs", "stop_kwargs", "save_bounds"}
 
 LIVE_POINTS = 500
+_SCALE = 0.6  # as wide as a standard normal, but the unit cube then resolves its far tails
 _PROBES = 1_000_000
 
 
@@ -42,17 +43,23 @@ def sample(
         raise NoSupportError
 
     def log_like(z: Array) -> float:
-        return float(density.log_density(z[:, None])[0] + 0.5 * (z @ z + len(z) * np.log(2 * np.pi)))
+        """The density over the logistic one that dynesty draws from."""
+        log_drawn = np.sum(special.log_expit(z / _SCALE) + special.log_expit(-z / _SCALE) - np.log(_SCALE))
+        return float(density.log_density(z[:, None])[0] - log_drawn)
 
     init = {"nlive": LIVE_POINTS} | {key: value for key, value in settings.items() if key in INIT_SETTINGS}
     run = {"n_effective": int(1.5 * ess)} | {key: value for key, value in settings.items() if key in RUN_SETTINGS}
     try:
         with warnings.catch_warnings(action="ignore"):
-            sampler = dynesty.DynamicNestedSampler(log_like, special.ndtri, density.size, rstate=rng, **init)
+            sampler = dynesty.DynamicNestedSampler(
+                log_like, lambda u: _SCALE * special.logit(u), density.size, rstate=rng, **init
+            )
             sampler.run_nested(print_func=lambda _result, done, *_, **__: progress(done, 0), **run)
-    except (TypeError, ValueError) as error:
-        if not settings:
+    except (TypeError, ValueError, RuntimeError) as error:
+        if isinstance(error, StarlordLikeError):
             raise
+        if not settings or isinstance(error, RuntimeError):
+            raise FitError(f"dynesty failed: {error}. Try the builtin sampler.") from error
         raise InputError(f"dynesty refused its settings {settings}: {error}") from error
 
     results = sampler.results

@@ -121,13 +121,15 @@ def _is_unit_row(row: Sequence[str]) -> bool:
 
 def _header_in_comments(lines: Sequence[str], width: int, delimiter: str) -> list[str] | None:
     comments = [line.lstrip("#%!/ \t") for line in lines if line.strip() and not re.match(RULE, line.lstrip("#%!/"))]
+    # One comment per column, as SExtractor writes: "# 1 NAME description".
+    numbered = {
+        int(match[1]): match[2] for text in comments if (match := re.match(r"(\d{1,5})[:.)]?\s+([A-Za-z]\S*)", text))
+    }
+    if all(n in numbered for n in range(1, width + 1)):
+        return [numbered[n] for n in range(1, width + 1)]
     for comment in reversed(comments):
         for separator in (delimiter, ","):
             titles = split(re.sub(r"^(columns?|cols?):", "", comment, flags=re.IGNORECASE).strip(), separator)
             if len(titles) == width and not all(map(looks_like_number, titles)) and not _is_unit_row(titles):
                 return [re.sub(r"^\d+:\s*", "", title).rstrip(",") for title in titles]
-    # One comment per column, as SExtractor writes: "# 1 NAME description".
-    numbered = {
-        int(match[1]): match[2] for text in comments if (match := re.match(r"(\d{1,5})[:.)]?\s+([A-Za-z]\S*)", text))
-    }
-    return [numbered[n] for n in range(1, width + 1)] if all(n in numbered for n in range(1, width + 1)) else None
+    return None

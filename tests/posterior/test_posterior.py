@@ -1,0 +1,106 @@
+import pickle
+import shutil
+import subprocess
+from pathlib import Path
+
+import arviz
+import numpy as np
+import pytest
+from scipy import stats
+from support import ROOT
+
+import starlord_like as sl
+from starlord_like.posterior.rounding import rounded
+
+
+@pytest.fixture
+def basic(examples):
+    return sl.fit(sl.Model.from_toml("basic.toml"), seed=1)
+
+
+def test_save_and_load_are_exact(hd209458):
+    hd209458.save("star.nc")
+    for loaded in sl.Posterior.load("star.nc"), pickle.loads(pickle.dumps(hd209458)):
+        np.testing.assert_equal(vars(loaded), vars(hd209458) | {"_model": None})
+    np.testing.assert_array_equal(arviz.from_netcdf("star.nc").posterior["mass0"], hd209458.draws["mass0"])
+
+
+def test_format_version_1_opens():
+    posterior = sl.Posterior.load(ROOT / "tests/fixtures/posterior-v1.nc")
+    assert posterior.draws["mass0"].shape == (1, 50)
+    assert posterior.summary()["radius"]["err_total"] == pytest.approx(0.05, abs=0.005)
+    assert [flag.code for flag in posterior.flags] == ["set_aside"]
+    assert (posterior.name, posterior.seed, posterior.terms[0].measured) == ("HD 209458", 1, 8.334)
+    np.testing.assert_allclose(posterior.derive("again", "g.mist.teff"), posterior["teff"])
+    assert sl.refit(posterior).log_evidence == pytest.approx(posterior.log_evidence, abs=0.1)
+
+
+def test_summaries_agree_with_numpy(basic):
+    x, summary = basic["x"], basic.summary()["x"]
+    assert list(summary.values()) == pytest.approx([x.mean(), x.std(), *np.percentile(x, [2.5, 16, 50, 84, 97.5])])
+    assert basic.correlation().loc["x", "y"] == pytest.approx(np.corrcoef(x, basic["y"])[0, 1])
+    assert basic.covariance().loc["x", "x"] == pytest.approx(x.var(ddof=1))
+    expected = sl.Grid.load("basic")(x, basic["y"], basic["z"], outputs="A") / x
+    np.testing.assert_allclose(basic.derive("ratio", "g.basic.A / x"), expected)
+    with pytest.raises(KeyError, match="Did you mean ratio"):
+        basic["ration"]
+
+
+@pytest.mark.parametrize(
+    ("numbers", "texts"),
+    [
+        ((1.11589, 0.0688, 0.0649), ("1.116", ("0.069", "0.065"), 0)),
+        ((5643, 140, 152), ("5640", ("140", "150"), 0)),
+        ((-0.0004, 0.0996), ("0.00", ("0.10",), 0)),
+        ((7.71e9, 1.6e9), ("7.7", ("1.6",), 9)),
+        ((0.1, 0, 0), ("0.1", (), 0)),
+    ],
+)
+def test_rounding(numbers, texts):
+    assert rounded(*numbers) == texts
+
+
+def test_refit_repeats_or_says_what_differs(basic):
+    basic.save("fit.nc")
+    assert sl.refit("fit.nc").notes == ["The draws are identical to the saved ones."]
+    basic.draws["x"], basic.versions["numpy"] = basic.draws["x"] + 1e-9, "1.0"
+    assert "(was 1.0)" in sl.refit(basic).notes[0]
+    grid = sl.Grid.load("basic")
+    sl.Grid(grid.inputs, {name: grid[name] + 0.01 for name in grid.outputs}).save("basic.h5")
+    with pytest.raises(sl.InputError, match=r"grid basic .* differs"):
+        sl.refit("fit.nc")
+
+
+def test_compare():
+    def fitted(width, value=1):
+        return sl.fit(sl.Model().prior("x", 0, width).observe("x", value, 1), seed=1)
+
+    exact = stats.norm(0, np.hypot(10, 1)).logpdf(1) - stats.norm(0, np.hypot(1, 1)).logpdf(1)
+    assert [c.log_bayes_factor for c in sl.compare(fitted(1), fitted(10))] == pytest.approx([0, exact], abs=0.02)
+    with pytest.raises(sl.InputError, match="different data"):
+        sl.compare(fitted(1), fitted(1, 2))
+
+
+def test_starlords_posterior_files():
+    x = np.random.default_rng(0).normal(size=(100, 1))
+    for name, log_like in {"chain": -(x**2), "nested": np.sort(x, axis=0)}.items():
+        np.savez(
+            name, params=x, outputs=np.hstack([log_like, x]), param_names=["x"], output_names=["log_like", "log_prior"]
+        )
+    np.testing.assert_array_equal(sl.Posterior.load("chain.npz")["x"], x[:, 0])
+    with pytest.raises(sl.InputError, match="nested samples"):
+        sl.Posterior.load("nested.npz")
+
+
+def test_bibtex_has_what_was_used(hd209458):
+    assert all(key in hd209458.bibtex() for key in ("Choi2016", "Chabrier2003", "Tayar2022"))
+    assert hd209458.bibtex().count("Choi2016") == 1
+    assert "Foreman" not in hd209458.bibtex()
+
+
+def test_latex_keeps_text_as_text_and_compiles(basic):
+    basic.name = "\\input{x} <b>&$_1% \N{GREEK SMALL LETTER ALPHA} Cen é 星"
+    assert r"\textbackslash{}input\{x\} \textless{}b\textgreater{}\&\$\_1\%" in basic.latex()
+    if shutil.which("pdflatex"):
+        Path("t.tex").write_text(rf"\documentclass{{article}}\begin{{document}}{basic.latex()}\end{{document}}")
+        subprocess.run(["pdflatex", "-halt-on-error", "t.tex"], check=True, capture_output=True)
