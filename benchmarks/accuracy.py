@@ -34,7 +34,7 @@ def main():
             f"ESS seen / reported {honesty[-1]:.2f}; evidence scatter / error {scatter:.2f}"
         )
     print(
-        f"builtin: {np.mean(np.array(shares) <= 0.05):.1%} of {len(shares)} runs within 0.05, the worst {max(shares):.3f}"
+        f"builtin: {np.mean(np.array(shares) <= 0.05):.1%} of {len(shares)} runs within 0.05, worst {max(shares):.3f}"
     )
     print(f"log evidence off by at most {max(evidences):.3f}; emcee's worst share {max(by_emcee):.3f}")
     print(f"ESS seen / reported: median {np.median(honesty):.2f}, from {min(honesty):.2f} to {max(honesty):.2f}")

@@ -37,9 +37,7 @@ def report(parts):
     whole = Calibration(ranks, dict(flags), sum(part.runs for part in parts), 0)
     for level in (0.68, 0.95):
         shares = whole.coverage(level).values()
-        print(
-            f"{level:.0%} intervals cover {min(shares):.1%} to {max(shares):.1%} (allowed ± {whole.tolerance(level):.1%})"
-        )
+        print(f"{level:.0%}: covered {min(shares):.1%} to {max(shares):.1%} (allowed ± {whole.tolerance(level):.1%})")
     print(f"{whole.runs} runs; off: {whole.failures() or 'none'}; flags: {whole.flags}")
 
 

@@ -49,9 +49,7 @@ def large_grid(folder):
     lines = [f'prior.{name} = ["uniform", 0, 1]\nlarge.out{i} = [{i}.5, 0.05]' for i, name in enumerate("xyz")]
     (folder / "large.toml").write_text("\n".join(["[model]", *lines]))
     seconds, peak = run_measured([*COMMAND, "fit", folder / "large.toml"])
-    print(
-        f"a fit on 3 outputs of a {(folder / 'large.h5').stat().st_size / 1e9:.1f} GB grid: {seconds:.1f} s, {peak:.0f} MB"
-    )
+    print(f"3 outputs of a {(folder / 'large.h5').stat().st_size / 1e9:.1f} GB grid: {seconds:.1f} s, {peak:.0f} MB")
 
 
 if __name__ == "__main__":

@@ -40,9 +40,7 @@ def main(lachesis_python=None):
         best_time(recipe.lookups, draws[:2048], repeats=30),
         best_time(target.log_posterior, block, repeats=30),
     )
-    print(
-        f"per point: SciPy's lookups {scipy / 2048e-9:.0f} ns, our log posterior {ours / 2048e-9:.0f} ns: {scipy / ours:.1f}x"
-    )
+    print(f"a point: SciPy {scipy / 2048e-9:.0f} ns, ours {ours / 2048e-9:.0f} ns: {scipy / ours:.1f}x")
 
     baseline = recipe.draws_per_second(draws)
     print(f"plain recipe: {baseline:,.0f} effective draws per second")

@@ -9,11 +9,7 @@ import starlord_like as sl
 
 axes = {"x": np.linspace(0, 3, 31), "y": np.linspace(0, 3, 25), "z": np.linspace(-2, 2, 21)}
 x, y, z = np.meshgrid(*axes.values(), indexing="ij")
-outputs = {
-    "A": x + 0.3 * y * z + 0.1 * y**2,
-    "B": y * np.sqrt(1 + x) + 0.2 * z,
-    "C": z - 0.25 * y * np.sin(x),
-}
+outputs = {"A": x + 0.3 * y * z + 0.1 * y**2, "B": y * np.sqrt(1 + x) + 0.2 * z, "C": z - 0.25 * y * np.sin(x)}
 grid = sl.Grid(axes, outputs, name="basic")
 grid.save("basic.h5", compress=True)
 

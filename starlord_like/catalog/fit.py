@@ -101,9 +101,8 @@ class Catalog:
             self.plan: Plan = plan_stars(open_table(table), *choices, units or {}, subject.more_bands)
             self.inputs = [grid.path for grid in (*subject.model_sets, *subject.corrections)]
         elif star_options or units:
-            raise InputError(
-                f"{listing([*star_options, *['units'] * bool(units)])} applies to the stellar model, not to a model file."
-            )
+            given = [*star_options, *["units"] * bool(units)]
+            raise InputError(f"{listing(given)} applies to the stellar model, not to a model file.")
         else:
             subject = model if isinstance(model, Model) else Model.from_toml(model)
             from_file = subject.sampling

@@ -45,8 +45,7 @@ class Job:
             raise
         except Exception as error:  # whatever one row does, the others go on
             return failed(
-                row,
-                str(error) if isinstance(error, StarlordLikeError) else f"{type(error).__name__}: {error}",
+                row, str(error) if isinstance(error, StarlordLikeError) else f"{type(error).__name__}: {error}"
             )
         # Outside the guard: a full disk is no fault of the row, and must stop the run so that it can be resumed.
         if self.posteriors:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from starlord_like.catalog.plan import Plan, Row, bad_cell, find_column, name_column, read_columns
+from starlord_like.catalog.plan import Plan, Row, find_column, name_column, read_columns, row_fault
 from starlord_like.errors import InputError, listing, unknown
 from starlord_like.model.model import Model
 from starlord_like.tables.numbers import outlying_sentinels
@@ -13,11 +13,7 @@ from starlord_like.tables.table import Table
 
 
 def plan_constants(
-    table: Table,
-    model: Model,
-    columns: Mapping[str, str],
-    default_errors: Mapping[str, float],
-    ignore: Sequence[str],
+    table: Table, model: Model, columns: Mapping[str, str], default_errors: Mapping[str, float], ignore: Sequence[str]
 ) -> Plan:
     """A constant with no column keeps the model's own value. An empty cell never does: it is missing."""
     ignored = {find_column(table, title) for title in ignore}
@@ -44,11 +40,11 @@ def plan_constants(
         )
 
     contents, names = read_columns(table, list(found.values()), name)
-    values, notes = {}, list(table.notes)
+    values = {}
     for key, index in found.items():
         values[key] = contents.numbers[index].values.astype(float)
         if (holes := outlying_sentinels(values[key])) is not None and holes.any():
-            notes.append(f"In {table.titles[index]}, {values[key][holes][0]:g} is taken to mean no value.")
+            contents.notes.append(f"In {table.titles[index]}, {values[key][holes][0]:g} is taken to mean no value.")
             values[key][holes] = np.nan
 
     def row(number: int) -> Row:
@@ -58,14 +54,8 @@ def plan_constants(
             key for key, value in given.items() if not math.isnan(value) and math.isnan(given.get(f"{key}_err", 0))
         ]
         flags = [f"missing_error({' '.join(lacking)})"] * bool(lacking)
-        return Row(number, names[number], given, flags, bad_cell(table, contents, list(found.values()), number))
+        return Row(number, names[number], given, flags, row_fault(table, contents, list(found.values()), number))
 
     kept = {key: f"{value:g} in every row" for key, value in (model.constants | defaults).items()}
-    return Plan(
-        len(names),
-        row,
-        {"name": next((table.titles[i] for i in contents.texts), "the row number")}
-        | {f"c.{key}": source for key, source in (kept | {key: table.titles[i] for key, i in found.items()}).items()},
-        [title for i, title in enumerate(table.titles) if i not in found.values() and i not in contents.texts],
-        notes,
-    )
+    sources = kept | {key: table.titles[index] for key, index in found.items()}
+    return Plan.of(table, contents, row, {f"c.{key}": source for key, source in sources.items()}, found.values(), {})

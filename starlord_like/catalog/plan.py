@@ -1,15 +1,14 @@
 """Which column became what, and the rows that result. Both kinds of catalogue produce one `Plan`."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from starlord_like.catalog.archives import NAME_COLUMNS
 from starlord_like.errors import InputError, unknown
 from starlord_like.posterior.summary import aligned
 from starlord_like.stars.names import folded
+from starlord_like.tables.layout import split_unit
 from starlord_like.tables.numbers import why_not_a_number
 from starlord_like.tables.table import Contents, Table
 
@@ -32,18 +31,30 @@ class Plan:
     left_alone: list[str]
     notes: list[str] = field(default_factory=list)
 
+    @staticmethod
+    def of(
+        table: Table,
+        contents: Contents,
+        row: Callable[[int], Row],
+        taken: dict[str, str],
+        used: Collection[int],
+        reasons: Mapping[int, str],
+    ) -> "Plan":
+        name = next((table.titles[index] for index in contents.texts), "the row number")
+        left = [index for index in range(len(table.titles)) if index not in used and index not in contents.texts]
+        titles = [table.titles[index] + (f" ({reasons[index]})" if index in reasons else "") for index in left]
+        return Plan(len(contents.positions), row, {"name": name} | taken, titles, [*table.notes, *contents.notes])
+
     def __str__(self) -> str:
-        lines = [
-            f"{self.count:,} rows.",
-            *aligned([[" ", ours, "<-", theirs] for ours, theirs in self.taken.items()]),
-        ]
+        lines = [f"{self.count:,} rows.", *aligned([[" ", ours, "<-", theirs] for ours, theirs in self.taken.items()])]
         left = [f"Left alone: {', '.join(self.left_alone)}."] * bool(self.left_alone)
         return "\n".join([*lines, *(aligned([[line]])[0] for line in (*left, *self.notes))])
 
 
 def find_column(table: Table, title: str) -> int:
+    bare = split_unit(title)[0]
     for spelled in (str.strip, str.lower, folded):
-        found = [i for i, known in enumerate(table.titles) if spelled(known) == spelled(title)]
+        found = [i for i, known in enumerate(table.titles) if spelled(known) in (spelled(title), spelled(bare))]
         if len(found) > 1:
             raise InputError(f"{table.source} has {len(found)} columns called {title}. Rename or remove all but one.")
         if found:
@@ -67,18 +78,13 @@ def read_columns(table: Table, numbers: Sequence[int], name: int | None) -> tupl
         raise InputError(f"{table.source} has {count:,} rows, and a catalogue needs 1 to {MOST_ROWS:,}.")
     if name is None and not contents.numbers[first].is_text:
         del contents.texts[first]
-    for index in numbers:
-        column = contents.numbers[index]
-        if column.bad_count and np.isnan(column.values).all():
-            row, cell = next(iter(column.bad.items()))
-            raise InputError(
-                f"{table.where(contents.positions[row])}, column {table.titles[index]}: {why_not_a_number(cell)}"
-            )
     return contents, [text or str(i + 1) for i, text in enumerate(contents.texts.get(first, [""] * count))]
 
 
-def bad_cell(table: Table, contents: Contents, columns: Sequence[int], row: int) -> str:
-    """What is wrong with the row's first cell that is not a number, if it has one."""
+def row_fault(table: Table, contents: Contents, columns: Sequence[int], row: int) -> str:
+    """Why the row cannot be read, if it cannot."""
+    if row in contents.faults:
+        return contents.faults[row]
     for index in columns:
         if row in contents.numbers[index].bad:
             return f"{table.titles[index]}: {why_not_a_number(contents.numbers[index].bad[row])}"

@@ -120,11 +120,7 @@ def _processes(job: Job, workers: int) -> Iterator[Pool]:
 
     threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
     executor = ProcessPoolExecutor(
-        workers,
-        timeout=_IDLE_SECONDS,
-        initializer=_start_process,
-        initargs=(cloudpickle.dumps(job),),
-        env=threads,
+        workers, timeout=_IDLE_SECONDS, initializer=_start_process, initargs=(cloudpickle.dumps(job),), env=threads
     )
     try:
         yield Pool(lambda rows: executor.submit(_fit_in_worker, "", rows), lambda: workers, (BrokenExecutor,))

@@ -29,6 +29,9 @@ def catalog(options: Namespace) -> None:
             **arguments.stellar(options),
             **arguments.sampling(options),
         )
+        for name in arguments.pairs(options.set, "-s NAME=VALUE"):
+            if not run.plan.taken.get(f"c.{name.removeprefix('c.')}", "in every row").endswith("in every row"):
+                raise InputError(f"{name} is set with -s and is also a column. Drop -s, or --ignore the column.")
         check_outputs([options.output, options.plot], run.inputs)
         if options.plot:
             from starlord_like.plots import catalog_plot, style

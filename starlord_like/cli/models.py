@@ -30,18 +30,14 @@ def check(options: Namespace) -> None:
     elif options.at:
         totals = {key: result[key] for key in ("log_like", "log_prior")}
         _print_sections(
-            {
-                "Totals": totals,
-                "Log likelihood by term": result["log_like_terms"],
-                "Outputs": result["outputs"],
-            }
+            {"Totals": totals, "Log likelihood by term": result["log_like_terms"], "Outputs": result["outputs"]}
         )
     else:
         print(f"Parameters: {listing(result['parameters'], 100)}\n")
-        lookups = {
-            f"{number}. {lookup['grid']}": f"{listing(lookup['outputs'], 50)} at {'; '.join(map(' = '.join, lookup['inputs'].items()))}"
-            for number, lookup in enumerate(result["lookups"], 1)
-        }
+        lookups = {}
+        for number, lookup in enumerate(result["lookups"], 1):
+            point = "; ".join(map(" = ".join, lookup["inputs"].items()))
+            lookups[f"{number}. {lookup['grid']}"] = f"{listing(lookup['outputs'], 50)} at {point}"
         _print_sections(
             {
                 "Priors": result["priors"],
@@ -50,9 +46,8 @@ def check(options: Namespace) -> None:
                 "Lookups": lookups,
             }
         )
-        print(
-            f"\nOutputs: {listing(target.outputs, 100) or 'none'}\nShare of the prior that is on the grids: {result['prior_on_grids']:.1%}"
-        )
+        print(f"\nOutputs: {listing(target.outputs, 100) or 'none'}")
+        print(f"Share of the prior that is on the grids: {result['prior_on_grids']:.1%}")
 
 
 def _print_sections(sections: dict[str, dict[str, Any]]) -> None:
@@ -93,29 +88,19 @@ def calibrate(options: Namespace) -> None:
         )
     else:
         rows = [
-            [
-                name,
-                *(f"{shares[name]:.1%}" for shares in coverages.values()),
-                " ".join(f"{n:3}" for n in counts),
-            ]
+            [name, *(f"{shares[name]:.1%}" for shares in coverages.values()), " ".join(f"{n:3}" for n in counts)]
             for name, counts in histograms.items()
         ]
-        allowed = [
-            "allowed",
-            *(f"± {result.tolerance(level):.1%}" for level in calibration.LEVELS.values()),
-            "",
-        ]
+        allowed = ["allowed", *(f"± {result.tolerance(level):.1%}" for level in calibration.LEVELS.values()), ""]
         print(
             "\n".join(
                 aligned(
-                    [["quantity", "in 68%", "in 95%", "ranks of the truth, in tenths"], *rows, allowed],
-                    right={1, 2},
+                    [["quantity", "in 68%", "in 95%", "ranks of the truth, in tenths"], *rows, allowed], right={1, 2}
                 )
             )
         )
-        print(
-            f"\n{result.runs} runs, seed {result.seed}. Flags: {listing(f'{code} {n}' for code, n in result.flags.items()) or 'none'}."
-        )
+        flags = listing(f"{code} {count}" for code, count in result.flags.items())
+        print(f"\n{result.runs} runs, seed {result.seed}. Flags: {flags or 'none'}.")
         print(
             f"Off by more than 3 sigma: {listing(result.failures())}."
             if result.failures()

@@ -23,24 +23,15 @@ class _Parser(argparse.ArgumentParser):
 
 def parse(arguments: Sequence[str]) -> argparse.Namespace:
     parser = _Parser(
-        prog="starlord-like",
-        description="Bayesian inference for models tabulated on grids.",
-        allow_abbrev=False,
+        prog="starlord-like", description="Bayesian inference for models tabulated on grids.", allow_abbrev=False
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    for add in (
-        _add_star,
-        _add_fit,
-        _add_catalog,
-        _add_check,
-        _add_show,
-        _add_compare,
-        _add_calibrate,
-        _add_grid,
-    ):
+    for add in (_add_star, _add_fit, _add_catalog, _add_check, _add_show, _add_compare, _add_calibrate, _add_grid):
         add(commands)
-    options, rest = parser.parse_known_args(arguments or ["--help"])
+    # argparse takes -99,-999 for an option unless an equals sign ties it to one.
+    words = "\0".join(arguments or ["--help"]).replace("\0--missing\0", "\0--missing=").split("\0")
+    options, rest = parser.parse_known_args(words)
     # argparse takes only the first run of positional arguments, but options may stand between them.
     if hasattr(options, "items") and not any(word.startswith("-") for word in rest):
         options.items += rest
@@ -93,9 +84,7 @@ def _sampling(parser: argparse.ArgumentParser) -> None:
 def _stellar(parser: argparse.ArgumentParser, *, fitting: bool = True) -> None:
     group = parser.add_argument_group("stellar model")
     group.add_argument(
-        "--grid",
-        metavar="NAME[,NAME...]",
-        help="mist (the default), parsec, basti, dartmouth, yapsi, or your own",
+        "--grid", metavar="NAME[,NAME...]", help="mist (the default), parsec, basti, dartmouth, yapsi, or your own"
     )
     group.add_argument("--stars", type=int, metavar="N", help="2 for a binary, 3 for a triple")
     _repeatable(
@@ -108,10 +97,7 @@ def _stellar(parser: argparse.ArgumentParser, *, fitting: bool = True) -> None:
         "--error-floor", type=float, metavar="MAG", help="added in quadrature to magnitude errors (0.02)"
     )
     group.add_argument(
-        "--fit-scatter",
-        action="store_true",
-        default=None,
-        help="fit a further error common to all magnitudes",
+        "--fit-scatter", action="store_true", default=None, help="fit a further error common to all magnitudes"
     )
     if fitting:
         group.add_argument(
@@ -143,7 +129,7 @@ def _add_star(commands: Any) -> None:
     )
     parser.add_argument("--name", default="", metavar="TEXT", help="the star's name, for tables and plots")
     parser.add_argument(
-        "--write-model", metavar="FILE", help="write the model as a file to edit, in place of fitting it"
+        "--write-model", metavar="FILE", help="write the model as a file to edit; fit only if a result is asked for"
     )
     _stellar(parser)
     _sampling(parser)
@@ -160,10 +146,7 @@ def _add_fit(commands: Any) -> None:
 
 def _add_catalog(commands: Any) -> None:
     parser = _command(
-        commands,
-        "catalog",
-        "catalog:catalog",
-        "fit every row of a table; the same command resumes a stopped run",
+        commands, "catalog", "catalog:catalog", "fit every row of a table; the same command resumes a stopped run"
     )
     parser.add_argument("table", metavar="TABLE")
     parser.add_argument("-o", "--output", metavar="RESULTS", help="a .csv, .ecsv, .fits or .parquet file")
@@ -212,10 +195,7 @@ def _add_calibrate(commands: Any) -> None:
         commands, "calibrate", "models:calibrate", "fit simulated data, to test that intervals hold the truth"
     )
     parser.add_argument(
-        "items",
-        nargs="*",
-        metavar="MODEL.toml | NAME=ERROR",
-        help="a model file, or a star's bands and errors",
+        "items", nargs="*", metavar="MODEL.toml | NAME=ERROR", help="a model file, or a star's bands and errors"
     )
     parser.add_argument("--runs", type=int, default=200, metavar="N", help="how many to simulate (200)")
     parser.add_argument("--plot", metavar="FILE", help="draw the rank histograms")

@@ -155,10 +155,7 @@ def compare(options: Namespace) -> None:
         ]
         print(
             "\n".join(
-                aligned(
-                    [["fit", "log evidence", "log Bayes factor", "probability", "flags"], *rows],
-                    right={1, 2, 3},
-                )
+                aligned([["fit", "log evidence", "log Bayes factor", "probability", "flags"], *rows], right={1, 2, 3})
             )
         )
         print("\nFactors are natural logs against the best fit: within 1 is undecided, and past 5 is strong.")

@@ -39,9 +39,8 @@ def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
         now, first = time.monotonic(), done if first is None else first
         if not sys.stderr.isatty():
             if now - logged > _LOG_INTERVAL and total and done > first:
-                note(
-                    f"{title}: {done:,} of {total:,}, about {(now - began) * (total - done) / (done - first) / 60:.1f} min left"
-                )
+                minutes = (now - began) * (total - done) / (done - first) / 60
+                note(f"{title}: {done:,} of {total:,}, about {minutes:.1f} min left")
                 logged = now
         elif bar is not None:
             bar.update(bar.task_ids[0], completed=done, total=total or None)

@@ -12,22 +12,23 @@ from starlord_like.posterior.records import Flag
 NUDGE = 0.15
 # About this share of the nudged draws leave the grid when it cuts a normal posterior one sigma from its peak.
 MOST_FALLEN = 0.02
+_NEVER_NEGATIVE = ("av", "a_v", "ebv")  # an axis of extinction ends at zero because nature does
 
 
 def edge_flag(target: Target, points: Array) -> Flag | None:
-    if not target.lookups:
+    if not target.constraining_lookups:
         return None
     step = NUDGE * (np.roll(points, 1, axis=1) - np.roll(points, points.shape[1] // 2, axis=1))
     nudged = np.hstack([points + step, points - step])
     groups = [[prior.log_pdf for prior in target.priors if prior.on_parameter]]
-    groups += [[*point, *outputs] for (_, point), outputs in target.lookups.items()]
+    groups += [[*point, *outputs] for (_, point), outputs in target.constraining_lookups.items()]
     rows = target.program(*(node for group in groups for node in group))(nudged)
     priors, *lookups = np.split(rows, np.cumsum([len(group) for group in groups])[:-1])
 
     # A point that the priors rule out has met a bound that the user chose.
     alive = (priors > -np.inf).all(axis=0)
     fallen: Counter[str] = Counter()
-    for (grid, point), values in zip(target.lookups, lookups, strict=True):
+    for (grid, point), values in zip(target.constraining_lookups, lookups, strict=True):
         name = target.grid_name(grid)
         valid = np.isfinite(values[len(point) :]).all(axis=0)
         lost = np.flatnonzero(alive & ~valid)
@@ -35,7 +36,8 @@ def edge_flag(target: Target, points: Array) -> Flag | None:
         if not len(lost):
             continue
         for (axis, nodes), x in zip(grid.inputs.items(), values, strict=False):
-            fallen[f"the lower end of {name}.{axis} ({nodes[0]:.4g})"] += int(np.sum(x[lost] < nodes[0]))
+            if nodes[0] > 0 or axis.lower() not in _NEVER_NEGATIVE:
+                fallen[f"the lower end of {name}.{axis} ({nodes[0]:.4g})"] += int(np.sum(x[lost] < nodes[0]))
             fallen[f"the upper end of {name}.{axis} ({nodes[-1]:.4g})"] += int(np.sum(x[lost] > nodes[-1]))
             lost = lost[(x[lost] >= nodes[0]) & (x[lost] <= nodes[-1])]
         if len(lost):

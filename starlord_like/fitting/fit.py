@@ -3,6 +3,7 @@
 import platform
 import sys
 from collections import defaultdict
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -22,6 +23,7 @@ from starlord_like.model.target import Target
 from starlord_like.model.toml_writer import model_text
 from starlord_like.posterior.posterior import Posterior
 from starlord_like.posterior.records import GridUsed
+from starlord_like.posterior.summary import undefined_note
 from starlord_like.samplers.base import NoSupportError, Progress, Sample, no_progress
 from starlord_like.version import __version__
 
@@ -58,10 +60,10 @@ def fit_with(model: Model, settings: Settings, progress: Progress = no_progress)
     with np.errstate(all="ignore"):
         found = judge(target, points, sample)
     values = target.quantities(points, outputs)
-    undefined = [name for name, row in outputs.items() if not np.isfinite(row).all()]
+    draws = {name: row.take(sample.draws) for name, row in values.items()}
     complete = _with_grids(model, target)
     return Posterior(
-        draws={name: row.take(sample.draws) for name, row in values.items()},
+        draws=draws,
         densities={"log_like": log_like.take(sample.draws), "log_prior": log_prior.take(sample.draws)},
         parameters=list(target.parameters),
         sampler=settings.sampler,
@@ -71,8 +73,7 @@ def fit_with(model: Model, settings: Settings, progress: Progress = no_progress)
         log_evidence_err=sample.log_evidence_err,
         flags=found.flags,
         units=target.units,
-        findings=found.findings
-        + [f"{name} is undefined in some draws, which its summary leaves out." for name in undefined],
+        findings=[*found.findings, *(line for name in outputs for line in undefined_note(name, draws[name]))],
         notes=[*target.notes, *settings.notes],
         details=found.details,
         diagnostics=sample.diagnostics,
@@ -106,14 +107,17 @@ def versions(sampler: str) -> dict[str, str]:
 def sample_target(target: Target, settings: Settings, progress: Progress = no_progress) -> tuple[Sample, Array]:
     """The sample, and its points as values of the parameters."""
     rng = np.random.Generator(np.random.SFC64(settings.seed))
-    try:
-        # The matrices are small, so threads would only slow them, and make the draws depend on the core count.
-        with _thread_pools().limit(limits=1, user_api="blas"), np.errstate(all="ignore"):
-            space = LatentSpace(target)
-            sample = SAMPLERS[settings.sampler].load()(space, rng, settings.ess, progress, **settings.options)
-            return sample, space.to_parameters(sample.points)
-    except NoSupportError:
-        raise coverage(target).fault or FitError("the posterior fills too little of the prior to be found.") from None
+    # The matrices are small, so threads would only slow them, and make the draws depend on the core count.
+    with _thread_pools().limit(limits=1, user_api="blas"), np.errstate(all="ignore"):
+        # A sharp term can pin its parameter to values off the grid. Then the search starts from the bare prior.
+        for pin in (True, False):
+            with suppress(NoSupportError):
+                space = LatentSpace(target, pin=pin)
+                sample = SAMPLERS[settings.sampler].load()(space, rng, settings.ess, progress, **settings.options)
+                return sample, space.to_parameters(sample.points)
+    raise coverage(target).fault or FitError(
+        "the posterior fills too little of the prior to be found. Narrow the priors."
+    )
 
 
 def _with_grids(model: Model, target: Target) -> Model:

@@ -69,10 +69,6 @@ def _valleys(values: Array, ess: float) -> list[tuple[float, float]]:
         at = start + int(depths.argmin())
         if depths.min() >= DEEPEST_VALLEY:
             return []
-        return [
-            *split(start, at),
-            (float(depths.min()), float(edges[at : at + 2].mean())),
-            *split(at + 1, end),
-        ]
+        return [*split(start, at), (float(depths.min()), float(edges[at : at + 2].mean())), *split(at + 1, end)]
 
     return split(0, _BINS)

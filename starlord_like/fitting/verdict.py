@@ -10,11 +10,12 @@ from starlord_like.arrays import Array
 from starlord_like.errors import listing
 from starlord_like.fitting.edges import edge_flag
 from starlord_like.fitting.peaks import describe_peaks, find_peaks
-from starlord_like.model.target import Target, Term
+from starlord_like.model.target import Prior, Target, Term
 from starlord_like.posterior.records import Flag, TermFit
 from starlord_like.samplers.base import Sample
 
 POOR_FIT_LEVEL = 0.003
+_FAR_TAIL = 4.5
 _CHECKED_DRAWS, _PEAK_DRAWS = 512, 4096
 
 
@@ -49,16 +50,16 @@ def judge(target: Target, points: Array, sample: Sample) -> Verdict:
     p_value = predictive_p_value(rows[len(values) :])
     peaks = find_peaks(dict(zip(target.parameters, many, strict=True)), sample.ess)
     peak_flag, places = describe_peaks(peaks, target, many) if peaks else (None, [])
-    flags = [
-        _unconverged_flag(sample),
-        _poor_fit_flag(terms) if p_value < POOR_FIT_LEVEL else None,
-        edge_flag(target, few),
-        peak_flag,
-    ]
     scores = {
         prior.label: computed[prior.distribution].score(few[target.parameters.index(prior.label)])
         for prior in own_priors
     }
+    flags = [
+        _unconverged_flag(sample),
+        _poor_fit_flag(terms) if p_value < POOR_FIT_LEVEL else _prior_conflict_flag(own_priors, computed, scores),
+        edge_flag(target, few),
+        peak_flag,
+    ]
     loose = [name for name, score in scores.items() if score.std() > 0.87 and abs(score.mean()) < 0.3]
     findings = [f"The data barely constrain {listing(loose)}: the result is mostly the prior."] if loose else []
     details = {"p_value": p_value, "peaks": places}
@@ -97,6 +98,23 @@ def _unconverged_flag(sample: Sample) -> Flag | None:
         f"The sampler stopped before it was sure: {'; '.join(sample.problems)}. Do not quote this fit. Let it run "
         "longer with a higher ess, or check it with another sampler.",
     )
+
+
+def _prior_conflict_flag(priors: list[Prior], computed: dict[Any, Any], scores: dict[str, Array]) -> Flag | None:
+    """A fit that matches the data only far out in a prior's open tail usually has a wrong unit in it."""
+    for prior in priors:
+        score = float(scores[prior.label].mean())
+        if _FAR_TAIL < abs(score) < np.inf:
+            middle, near, far = (
+                np.mean(computed[prior.distribution].quantile(z * np.sign(score))) for z in (0.0, 4.0, 8.0)
+            )
+            if abs(far - near) > 0.2 * abs(near - middle):  # towards a bound, the quantiles level off
+                return Flag(
+                    "poor_fit",
+                    f"The data can be matched only with {prior.label} {abs(score):.1f} sigma out in its prior's tail. "
+                    "Check the measurements' units, or widen that prior.",
+                )
+    return None
 
 
 def _poor_fit_flag(terms: list[TermFit]) -> Flag:

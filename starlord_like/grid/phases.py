@@ -58,5 +58,6 @@ def bridge_gaps(outputs: dict[str, Array]) -> dict[str, Array]:
     bridged = {}
     for name, values in outputs.items():
         start, end = (np.take_along_axis(values, side, -1).astype(float) for side in (before, after))
-        bridged[name] = np.where(gap, start + fraction * (end - start), values).astype(values.dtype)
+        with np.errstate(invalid="ignore"):
+            bridged[name] = np.where(gap, start + fraction * (end - start), values).astype(values.dtype)
     return bridged

@@ -145,9 +145,7 @@ class _Compiler:
             return self.graph.fixed(listed.distribution)
         if isinstance(listed, Mixed):
             pairs = zip(
-                map(self.resolver.expression, listed.weights),
-                map(self._distribution, listed.parts),
-                strict=True,
+                map(self.resolver.expression, listed.weights), map(self._distribution, listed.parts), strict=True
             )
             nodes = [node for pair in pairs for node in pair]
             if any(node.parameters for node in nodes):

@@ -35,7 +35,7 @@ def coverage(target: Target) -> Coverage:
 
 def _fault(target: Target, points: Array) -> StarlordLikeError:
     alive = np.ones(points.shape[1], bool)
-    for (grid, point), nodes in target.lookups.items():
+    for (grid, point), nodes in target.constraining_lookups.items():
         name = target.grid_name(grid)
         for (axis, ticks), values in zip(grid.inputs.items(), target.program(*point)(points), strict=True):
             inside = alive & (values >= ticks[0]) & (values <= ticks[-1])
@@ -57,7 +57,9 @@ def _fault(target: Target, points: Array) -> StarlordLikeError:
     priors = target.program(*(prior.log_pdf for prior in target.priors))(points)
     for prior, values in zip(target.priors, priors, strict=True):
         if not np.isfinite(values[alive]).any():
-            return InputError(f"prior.{prior.label} allows no value that the model reaches. Check its arguments.")
+            return InputError(
+                f"prior.{prior.label} allows none, or almost none, of the values that the model reaches. Widen it."
+            )
     terms = target.program(*(term.log_like for term in target.terms))(points)
     never = [
         term.label for term, values in zip(target.terms, terms, strict=True) if not np.isfinite(values[alive]).any()

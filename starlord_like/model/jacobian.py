@@ -38,11 +38,7 @@ _PARTIALS: dict[object, Sequence[Callable[..., Values]]] = {
     np.tanh: [lambda x: np.cosh(x) ** -2],
     special.expit: [lambda x: special.expit(x) * special.expit(-x)],
     special.logit: [lambda x: 1 / (x - x * x)],
-    choose: [
-        lambda *_: 0.0,
-        lambda test, *_: choose(test, 1.0, 0.0),
-        lambda test, *_: choose(test, 0.0, 1.0),
-    ],
+    choose: [lambda *_: 0.0, lambda test, *_: choose(test, 1.0, 0.0), lambda test, *_: choose(test, 0.0, 1.0)],
 }
 
 

@@ -22,13 +22,13 @@ class LatentSpace:
     map enters with its exact slope, so the density still integrates to the evidence.
     """
 
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: Target, *, pin: bool = True) -> None:
         self.size = len(target.parameters)
         self._target, self._graph = target, target.graph
         self._priors = {prior.label: prior.log_pdf for prior in target.priors if prior.on_parameter}
         self._z = {name: self._graph.parameter(name) for name in target.parameters}
         self._warps: dict[str, Warp] = {}
-        pinned = self._choose_warps()
+        pinned = self._choose_warps(pin)
         terms = [term for term in target.terms if term.log_like.parameters and term.log_like.parameters not in pinned]
         self._residuals = [residual for term in terms for residual in self._guides_of(term)]
         self._residuals += [
@@ -65,14 +65,14 @@ class LatentSpace:
             return [self._graph.call(_deviance, term.distribution, *term.values)]
         return term.residuals
 
-    def _choose_warps(self) -> list[frozenset[str]]:
+    def _choose_warps(self, pin: bool) -> list[frozenset[str]]:
         """Give each parameter with a fixed prior a warp, and return those that their own terms pin down."""
         target, pinned = self._target, []
         for name, origin in target.origins.items():
             if origin.parameters or (warp := warp_of(origin.fixed)) is None:
                 continue
             own = [term.log_like for term in target.terms if term.log_like.parameters == {name}]
-            sharper = self._pinned_warp(name, warp, own) if own else None
+            sharper = self._pinned_warp(name, warp, own) if own and pin else None
             self._warps[name] = sharper or self._axis_warp(name, origin.fixed) or warp
             if sharper:
                 pinned.append(frozenset([name]))

@@ -113,6 +113,13 @@ class Target:
                 found[node.operation.grid, node.arguments].append(node)
         return dict(found)
 
+    @cached_property
+    def constraining_lookups(self) -> dict[tuple[Grid, tuple[Node, ...]], list[Node]]:
+        """Those that the density depends on. A value that is only recorded may be undefined."""
+        needed = set(ancestry([self.log_prior_node, self.log_like_node]))
+        found = {site: [node for node in nodes if node in needed] for site, nodes in self.lookups.items()}
+        return {site: nodes for site, nodes in found.items() if nodes}
+
     def grid_name(self, grid: Grid) -> str:
         return next(name for name, known in self.grids.items() if known is grid)
 

@@ -153,8 +153,5 @@ def _draw_priors(
         # With few prior draws in so narrow a range, the curve would be noise.
         if counts.sum() >= 300:
             axes.plot(
-                (edges[1:] + edges[:-1]) / 2,
-                counts * (0.6 * axes.get_ylim()[1] / counts.max()),
-                "--",
-                color=GREY,
+                (edges[1:] + edges[:-1]) / 2, counts * (0.6 * axes.get_ylim()[1] / counts.max()), "--", color=GREY
             )

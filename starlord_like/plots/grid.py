@@ -54,12 +54,7 @@ def grid_plot(grid: Grid, outputs: Sequence[str] | None = None, at: Mapping[str,
 
 
 def _draw_coverage(
-    figure: Figure,
-    panels: Sequence[Axes],
-    grid: Grid,
-    known: Array,
-    pairs: Sequence[tuple[int, int]],
-    name: str,
+    figure: Figure, panels: Sequence[Axes], grid: Grid, known: Array, pairs: Sequence[tuple[int, int]], name: str
 ) -> None:
     inputs = list(grid.inputs)
     for panel, pair in zip(panels, pairs, strict=False):

@@ -39,9 +39,7 @@ def write_report(posterior: Posterior, path: PathLike) -> None:
         write_and_close(figure, image, format="png", dpi=150 if is_wide else 200, pil_kwargs={"compress_level": 3})
         pictures.append({"caption": caption, "data": base64.b64encode(image.getvalue()).decode(), "is_wide": is_wide})
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("starlord_like.plots", ""),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
+        loader=jinja2.PackageLoader("starlord_like.plots", ""), autoescape=True, undefined=jinja2.StrictUndefined
     )
     page = environment.get_template("report.html").render(
         fit=posterior,

@@ -39,12 +39,7 @@ def residual_plot(posterior: Posterior) -> Figure:
     values.tick_params(length=0)
     axes.set_title(plain(posterior.name), loc="left")
     axes.annotate(
-        "observed / predicted",
-        (1, 1),
-        (3, 4),
-        xycoords="axes fraction",
-        textcoords="offset points",
-        fontsize=7,
+        "observed / predicted", (1, 1), (3, 4), xycoords="axes fraction", textcoords="offset points", fontsize=7
     )
     return figure
 

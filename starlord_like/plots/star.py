@@ -40,18 +40,9 @@ def sed_plot(posterior: Posterior) -> Figure:
     everything = sorted([*used, *set_aside], key=lambda term: _band(term).wavelength)
     model = [(_band(term).wavelength, _flux(term, term.predicted)) for term in everything]
     top.plot(
-        *zip(*model, strict=True),
-        "s-",
-        color=GREY,
-        markerfacecolor="none",
-        markersize=6,
-        linewidth=0.6,
-        label="model",
+        *zip(*model, strict=True), "s-", color=GREY, markerfacecolor="none", markersize=6, linewidth=0.6, label="model"
     )
-    for terms, marker, colour, label in (
-        (used, "o", BLUE, "observed"),
-        (set_aside, "x", ORANGE, "set aside"),
-    ):
+    for terms, marker, colour, label in ((used, "o", BLUE, "observed"), (set_aside, "x", ORANGE, "set aside")):
         if terms:
             wavelengths = [_band(term).wavelength for term in terms]
             fluxes = np.array([_flux(term, term.measured) for term in terms])

@@ -24,11 +24,7 @@ _SOURCES = {
     "thorngren": article("Thorngren2018", "Thorngren, D. P. and Fortney, J. J.", "AJ", 155, 214),
     "_afe": "% The coefficients of the [alpha/Fe] prior are those of Starlord 0.2.5.",
     "emcee": article(
-        "ForemanMackey2013",
-        "Foreman-Mackey, D. and Hogg, D. W. and Lang, D. and Goodman, J.",
-        "PASP",
-        125,
-        306,
+        "ForemanMackey2013", "Foreman-Mackey, D. and Hogg, D. W. and Lang, D. and Goodman, J.", "PASP", 125, 306
     ),
     "dynesty": article("Speagle2020", "Speagle, J. S.", "MNRAS", 493, 3132),
 }

@@ -30,11 +30,7 @@ def compare(*posteriors: Posterior) -> list[Comparison]:
         errors.append(posterior.log_evidence_err or 0.0)
     best = evidences.index(max(evidences))
     return [
-        Comparison(
-            evidence - evidences[best],
-            0.0 if i == best else math.hypot(errors[i], errors[best]),
-            float(share),
-        )
+        Comparison(evidence - evidences[best], 0.0 if i == best else math.hypot(errors[i], errors[best]), float(share))
         for i, (evidence, share) in enumerate(zip(evidences, special.softmax(evidences), strict=True))
     ]
 

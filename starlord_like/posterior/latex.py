@@ -20,7 +20,8 @@ _ESCAPES = {letter: f"\\{letter}" for letter in "&%$#_{}"} | {
     "]": "{]}",
     "*": "{*}",
 }
-_GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi psi omega"
+_GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu"
+_GREEK += " xi pi rho sigma tau upsilon phi chi psi omega"
 _ESCAPES |= {
     unicodedata.lookup(f"greek small letter {name.replace('lambda', 'lamda')}"): f"$\\{name}$"
     for name in _GREEK.split()
@@ -34,12 +35,7 @@ def latex_table(posterior: "Posterior") -> str:
     has_totals = bool(posterior.systematics)
     header = ["Quantity", r"Median and 68\% interval", *["Total error"] * has_totals, "Unit"]
     body = [
-        [
-            escaped(name),
-            f"${interval(numbers)}$",
-            *[_total(numbers)] * has_totals,
-            UNITS.get(unit) or escaped(unit),
-        ]
+        [escaped(name), f"${interval(numbers)}$", *[_total(numbers)] * has_totals, UNITS.get(unit) or escaped(unit)]
         for name, numbers, unit in rows(posterior)
     ]
     lines = [" & ".join(cells) + r" \\" for cells in (header, *body)]

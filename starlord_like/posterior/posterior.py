@@ -116,6 +116,7 @@ class Posterior:
                 f"{name} needs one value for each of the {math.prod(shape)} draws, not shape {values.shape}."
             )
         self.draws[name] = values.reshape(shape)
+        self.findings += summary.undefined_note(name, values)
         self.units |= {name: unit} if unit else {}
         return self[name]
 
@@ -183,12 +184,7 @@ class Posterior:
             return f"<tr>{''.join(f'<{tag}>{html.escape(cell)}</{tag}>' for cell in cells)}</tr>"
 
         header, *body = summary.table_cells(self)
-        lines = [
-            *self.findings,
-            summary.run_line(self),
-            summary.verdict(self),
-            *(flag.message for flag in self.flags),
-        ]
+        lines = [*self.findings, summary.run_line(self), summary.verdict(self), *(flag.message for flag in self.flags)]
         table = f"<caption>{html.escape(self.name)}</caption>{row(header, 'th')}{''.join(row(r, 'td') for r in body)}"
         return f"<table>{table}</table>{''.join(f'<p>{html.escape(line)}</p>' for line in lines)}"
 

@@ -70,10 +70,21 @@ def table_cells(posterior: "Posterior") -> list[list[str]]:
     body = []
     for name, numbers, unit in rows(posterior):
         errors = [error + numbers.suffix for error in numbers.errors]
-        interval = f"-{errors[0]} +{errors[1]}" if errors else "fixed"
+        interval = f"-{errors[0]} +{errors[1]}" if errors else _no_interval(posterior, name)
         total = [f"± {errors[2]}" if len(errors) > 2 else ""] * has_totals
         body.append([name, numbers.value + numbers.suffix, *total, interval, unit])
     return [header, *body]
+
+
+def _no_interval(posterior: "Posterior", name: str) -> str:
+    if np.isnan(posterior[name]).all():
+        return "undefined"
+    return "unknown" if any(flag.code == "unconverged" for flag in posterior.flags) else "fixed"
+
+
+def undefined_note(name: str, draws: Array) -> list[str]:
+    share = np.mean(~np.isfinite(draws))
+    return [f"{name} is undefined in {share:.1%} of the draws, which its summary leaves out."] if share else []
 
 
 def run_line(posterior: "Posterior") -> str:
@@ -102,12 +113,7 @@ def as_text(posterior: "Posterior") -> str:
         aligned(table_cells(posterior), right={1}),
         _wrapped(posterior.findings),
         _wrapped([*priors * bool(posterior.priors), run_line(posterior)]),
-        _wrapped(
-            [
-                f"Verdict: {verdict(posterior)}",
-                *(f"- {flag.code}: {flag.message}" for flag in posterior.flags),
-            ]
-        ),
+        _wrapped([f"Verdict: {verdict(posterior)}", *(f"- {flag.code}: {flag.message}" for flag in posterior.flags)]),
     ]
     return "\n\n".join("\n".join(block) for block in blocks if block)
 

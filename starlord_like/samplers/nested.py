@@ -15,19 +15,11 @@ from starlord_like.samplers.builtin.weights import copies, effective_size, norma
 INIT_SETTINGS = {"nlive", "bound", "sample", "update_interval", "first_update", "walks", "facc", "slices"}
 INIT_SETTINGS |= {"enlarge", "bootstrap", "ncdim"}
 RUN_SETTINGS = {"nlive_init", "maxiter_init", "maxcall_init", "dlogz_init", "logl_max_init", "nlive_batch"}
-RUN_SETTINGS |= {
-    "maxiter_batch",
-    "maxcall_batch",
-    "maxiter",
-    "maxcall",
-    "maxbatch",
-    "n_effective",
-    "use_stop",
-}
+RUN_SETTINGS |= {"maxiter_batch", "maxcall_batch", "maxiter", "maxcall", "maxbatch", "n_effective", "use_stop"}
 RUN_SETTINGS |= {"wt_kwargs", "stop_kwargs", "save_bounds"}
 
 LIVE_POINTS = 500
-_SCALE = 0.6  # as wide as a standard normal, but the unit cube then resolves its far tails
+_SCALE = 1.0  # wider than a standard normal, so that the unit cube resolves its far tails
 _PROBES = 1_000_000
 
 

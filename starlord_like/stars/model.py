@@ -67,10 +67,7 @@ class _Builder:
         else:
             if "age" in priors:
                 model.var("age", self._sampled("age", priors["age"]))
-            model.var(
-                "log_age",
-                "9 + log10(v.age)" if "age" in priors else self._sampled("log_age", priors["log_age"]),
-            )
+            model.var("log_age", "9 + log10(v.age)" if "age" in priors else self._sampled("log_age", priors["log_age"]))
             model.override(f"{grid.name}.log_age", "v.log_age")
             for star in self.stars:
                 flat_in_ratio = ["uniform", LEAST_COMPANION_MASS, self._column("mass0", star - 1)]
@@ -120,7 +117,7 @@ class _Builder:
         key, value = observation.key, observation.value
         errors: list[Any] = [math.hypot(error, floor) for error in observation.errors]
         if key.form in ("min", "max"):
-            return ["lower_limit" if key.form == "min" else "upper_limit", value, *errors]
+            return ["lower_limit" if key.form == "min" else "upper_limit", value, *(errors or [floor])]
         if robust and key.form == "value" and is_saturated(key.quantity, value):
             return ["student_t", _SATURATED_DOF, value, _SATURATED_WIDENING * max(errors)]
         if robust:

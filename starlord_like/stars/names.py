@@ -10,10 +10,7 @@ from starlord_like.stars.bands import BANDS
 from starlord_like.stars.quantities import QUANTITIES
 
 # Inputs that adjust another one.
-ADJUSTMENTS = {
-    "ebv": "reddening",
-    "parallax_zero_point": "parallax_zeropoint parallax_zp plx_zp parallax_offset",
-}
+ADJUSTMENTS = {"ebv": "reddening", "parallax_zero_point": "parallax_zeropoint parallax_zp plx_zp parallax_offset"}
 
 _SYSTEM_SPELLINGS = {
     "TWOMASS": "2mass tmass",

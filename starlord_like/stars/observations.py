@@ -16,7 +16,7 @@ Form = Literal["value", "min", "max", "flux", "contrast"]
 RV = 3.1  # of the bundled corrections
 _JANSKYS = {"jy": 1.0, "mjy": 1e-3, "ujy": 1e-6}
 MOST_MAGNITUDE = 50
-LEAST_PARALLAX_ERROR = 0.003  # mas; Gaia's best are about 0.007
+LEAST_PARALLAX_ERROR = 0.006  # mas; Gaia's best are about 0.007
 # Past these a number is surely in another unit.
 PLAUSIBLE = {
     "teff": (100, 1e7, "kelvin"),
@@ -25,6 +25,7 @@ PLAUSIBLE = {
     "log_g": (-5, 12, "log10 of cm/s²"),
     "feh": (-9, 3, "dex"),
     "Av": (-1, 50, "mag"),
+    "parallax_zero_point": (-2, 2, "mas"),
 }
 
 
@@ -63,6 +64,10 @@ def read_key(name: str, more_bands: tuple[str, ...] = ()) -> Key:
     def known(spelling: str) -> bool:
         return bool(meanings(spelling, more_bands))
 
+    if re.search(r"(?i)jy_(min|max)$|_(min|max)_[mu]?jy$", name):
+        raise InputError(
+            f"{name}: give a non-detection as its flux and error (BAND_Jy=0,ERROR), or as a magnitude (BAND_min)."
+        )
     stem, form, star, scale = name.strip(), "value", 0, 1.0
     if not known(stem) and (match := re.fullmatch(r"(.+)_(min|max|[mu]?jy)", stem, re.IGNORECASE)):
         stem, ending = match[1], match[2].lower()

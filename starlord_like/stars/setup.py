@@ -74,6 +74,11 @@ def read_setup(
     chosen = dict(_read_prior(name, given, stars) for name, given in (priors or {}).items())
     if len(chosen) < len(priors or {}) or {"age", "log_age"} <= chosen.keys():
         raise InputError(f"two of the priors on {listing(priors or {})} are on the same thing. Keep one.")
+    for member in model_sets * (len(model_sets) > 1):
+        if single := [name for name, nodes in member.inputs.items() if len(nodes) == 1]:
+            raise InputError(
+                f"{member.name} has one value of {single[0]}, so it shares no prior with the other sets. Fit it alone."
+            )
     corrections.append(_bundled("mist_bc"))
     return Setup(tuple(model_sets), tuple(corrections), stars, chosen, float(error_floor), fit_scatter, keep_all)
 

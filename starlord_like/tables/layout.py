@@ -5,18 +5,19 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
 
 from starlord_like.errors import InputError
 from starlord_like.tables.numbers import decimal_mark, is_missing, looks_like_number
 
 WHITESPACE = " "
-COMMENT = r"^[\s\"]*(#($|[^Nn]|[Nn][^/])|[%!]|//)"  # but not a spreadsheet's #N/A
-RULE = r"^[\s,;|+:]*([-=_]{3,}[\s,;|+:]*)+$"
+# A spreadsheet's #N/A, #DIV/0!, #NUM!, #NAME?, #NULL!, #REF! or #VALUE! starts no comment.
+COMMENT = r'^\s*("?# |#($|[^A-Z]|[A-Z]+($|[^A-Z/!?]))|[%!]|//)'
+RULE = r"^[\s,;|+:]*[-=_][-=_\s,;|+:]*$"
 MOST_COLUMNS = 20_000
 
 _DELIMITERS = ("\t", ";", "|", ",", WHITESPACE)
 _SAMPLE_ROWS, _SAMPLE_CELLS = 300, 30_000
+_PROSE = re.compile(r"\b(by|of|the|for|with|from|and|is|are|was)\b")
 _UNIT = re.compile(
     r"[\[(].*[\])]|m?mag|mas(/yr)?|deg|arcsec|K|dex|k?pc|[kMG]?yr|km/s|[muµμ]?Jy|[uµμ]Hz|sol(Mass|Rad|Lum)|[MRL]_?sun|cgs|g/cm3"
 )
@@ -38,6 +39,12 @@ def split(line: str, delimiter: str) -> list[str]:
         return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
     except csv.Error as error:
         raise InputError(f"this is not a table: {error}.") from error
+
+
+def split_unit(title: str) -> tuple[str, str]:
+    """`Teff (K)` gives `Teff` and `K`. A title that does not end in a known unit has none."""
+    match = re.fullmatch(r"(.+?)\s*[\[(]([^\[(]+)[\])]", title)
+    return (match[1], match[2]) if match and _UNIT.fullmatch(match[2]) else (title, "")
 
 
 def find_layout(lines: Sequence[str], delimiter: str | None = None) -> Layout:
@@ -69,7 +76,7 @@ def find_layout(lines: Sequence[str], delimiter: str | None = None) -> Layout:
         following = next((i for i in rows if i > header), first)
         units = rows[following] if following < first and _is_unit_row(rows[following]) else []
         start = (following if units else header) + 1
-    titles = [title or f"column{n}" for n, (title, _) in enumerate(zip_longest(titles, range(width)), 1)]
+    titles = [title or f"column{n}" for n, title in enumerate(titles, 1)]
     mark = decimal_mark((cell for i in rows if i >= start for cell in rows[i]), delimiter)
     return Layout(delimiter, titles, units, start, mark)
 
@@ -92,7 +99,8 @@ def _delimiter(lines: Sequence[str]) -> str:
 
 def _width(rows: Sequence[Sequence[str]]) -> int:
     widths = Counter(len(row) for row in rows if any(map(looks_like_number, row)))
-    return max(widths, key=lambda width: (widths[width], width), default=0)
+    headers = {len(row) for row in rows if not any(map(looks_like_number, row))}
+    return max(widths, key=lambda width: (widths[width], width in headers, width), default=0)
 
 
 def _first_data_row(rows: dict[int, list[str]], width: int) -> int:
@@ -127,7 +135,7 @@ def _header_in_comments(lines: Sequence[str], width: int, delimiter: str) -> lis
     }
     if all(n in numbered for n in range(1, width + 1)):
         return [numbered[n] for n in range(1, width + 1)]
-    for comment in reversed(comments):
+    for comment in (text for text in reversed(comments) if not _PROSE.search(text)):
         for separator in (delimiter, ","):
             titles = split(re.sub(r"^(columns?|cols?):", "", comment, flags=re.IGNORECASE).strip(), separator)
             if len(titles) == width and not all(map(looks_like_number, titles)) and not _is_unit_row(titles):

@@ -9,46 +9,12 @@ import pyarrow.compute as pc
 
 from starlord_like.arrays import Array
 
-MISSING = (
-    "",
-    "nan",
-    "-nan",
-    "+nan",
-    "null",
-    "none",
-    "na",
-    "n/a",
-    "#n/a",
-    "-",
-    "--",
-    "---",
-    "–",
-    "—",
-    "...",
-    "…",
-    "?",
-)
+MISSING = ("", "nan", "-nan", "+nan", "null", "none", "na", "n/a", "#n/a", "-", "--", "---", "–", "—", "...", "…", "?")
 _PLAIN = r"^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"
 _ANY_NUMBER = re.compile(r"[-+−]?(\d[\d.,]*|[.,]\d+)(([ed][-+−]?|[-+])\d+)?|[-+]?inf(inity)?", re.IGNORECASE | re.ASCII)
 # What reads as a whole number with thousands separators, if that mark is not the decimal one.
 _GROUPED = {mark: rf"^[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+$" for mark in ".,"}
-_SENTINELS = [
-    99,
-    999,
-    9999,
-    99999,
-    99.9,
-    99.99,
-    99.999,
-    99.9999,
-    999.9,
-    999.99,
-    999.999,
-    9999.9,
-    9999.99,
-    9.99,
-    9.999,
-]
+_SENTINELS = [99, 999, 9999, 99999, 99.9, 99.99, 99.999, 99.9999, 999.9, 999.99, 999.999, 9999.9, 9999.99, 9.99, 9.999]
 _HUGE = 1e30
 
 _NO_ROWS = np.empty(0, np.int64)

@@ -59,7 +59,9 @@ def is_workbook(path: Path) -> bool:
 
 def is_binary(path: Path) -> bool:
     start = _first_bytes(path)
-    return start.startswith((b"SIMPLE  =", b"PAR1", b"PK\x03\x04", b"\x89HDF", b"\xd0\xcf\x11\xe0"))
+    return start.startswith(
+        (b"SIMPLE  =", b"PAR1", b"CDF\x01", b"CDF\x02", b"PK\x03\x04", b"\x89HDF", b"\xd0\xcf\x11\xe0")
+    )
 
 
 def _first_bytes(path: Path) -> bytes:
@@ -79,6 +81,8 @@ def _open_file(path: Path) -> Table:
         return _read_parquet(path)
     if is_workbook(path):
         return _read_workbook(path)
+    if start.startswith((b"CDF\x01", b"CDF\x02")):
+        raise InputError('this is netCDF-3. Save it as netCDF-4, with xarray\'s engine="netcdf4".')
     if is_binary(path):
         raise InputError("this kind of file is not read as a table. Save it as CSV, xlsx, FITS or Parquet.")
     if b"<VOTABLE" in start:

@@ -1,6 +1,6 @@
 """A table of any origin: titled columns, whose cells are read on request as numbers or as exact text."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from starlord_like.arrays import Array
-from starlord_like.errors import located
+from starlord_like.errors import listing, located
 from starlord_like.tables.numbers import to_numbers
 
 _KEPT_BAD_CELLS = 10_000
@@ -20,6 +20,8 @@ class Block(NamedTuple):
 
     positions: Array
     columns: list[pa.Array]
+    faults: Mapping[int, str] = {}  # why a row of this block is malformed
+    commented_out: Sequence[int] = ()  # the lines of comments that look like rows
 
 
 @dataclass
@@ -40,6 +42,8 @@ class Contents:
     positions: Array
     numbers: dict[int, Numbers]
     texts: dict[int, list[str]]
+    faults: dict[int, str] = field(default_factory=dict)  # by row
+    notes: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -62,6 +66,7 @@ class Table:
         result = Contents(np.empty(0, np.int32), {i: Numbers(np.empty(0)) for i in parts}, {i: [] for i in texts})
         wanted = list(dict.fromkeys([*parts, *result.texts]))
         positions, rows = [result.positions], 0
+        commented_out: list[int] = []
         with located(self.source):
             for block in self.blocks(wanted):
                 for index, cells in zip(wanted, block.columns, strict=True):
@@ -71,12 +76,16 @@ class Table:
                         values, bad = to_numbers(cells, self.decimal_mark)
                         parts[index].append(values)
                         _note_bad(result.numbers[index], cells, bad, rows)
+                result.faults |= {rows + row: fault for row, fault in block.faults.items()}
+                commented_out += block.commented_out
                 positions.append(block.positions.astype(np.int32))
                 rows += len(block.positions)
         for index, column in result.numbers.items():
             column.values = np.concatenate(parts.pop(index) or [column.values])
             pa.default_memory_pool().release_unused()
         result.positions = np.concatenate(positions)
+        if commented_out:
+            result.notes.append(f"Rows that start like a comment are skipped: line {listing(commented_out, 6)}.")
         return result
 
     def where(self, position: int) -> str:

@@ -18,6 +18,7 @@ import pyarrow.compute as pc
 from starlord_like.arrays import Array
 from starlord_like.errors import InputError
 from starlord_like.tables.layout import COMMENT, RULE, WHITESPACE, Layout, find_layout, split
+from starlord_like.tables.numbers import looks_like_number
 from starlord_like.tables.table import Block, Table
 
 _BLOCK = 1 << 22  # characters
@@ -79,8 +80,26 @@ def _blocks(opener: Callable, layout: Layout, wanted: Sequence[int]) -> Iterator
             if block.count('"') % 2:  # a quoted cell runs on into the next lines
                 block += _rest_of_quote(text)
             positions, rows = (_quoted_rows if '"' in block else _plain_rows)(block, layout.delimiter)
-            yield _as_block(positions + done, rows, layout, wanted)
+            skipped = [done + line for line in _commented_rows(block, layout, done)]
+            yield _as_block(positions + done, rows, layout, wanted)._replace(commented_out=skipped)
             done += block.count("\n")
+
+
+def _commented_rows(block: str, layout: Layout, done: int) -> Iterator[int]:
+    """The lines of comments that have a row's cells. A header that comes again in another order is refused."""
+    if not any(mark in block for mark in "#%!"):
+        return
+    for number, line in enumerate(block.split("\n"), 1):
+        if line.lstrip().startswith(("#", "%", "!")) and re.match(COMMENT, line):
+            cells = split(line.lstrip("#%! \t"), layout.delimiter)
+            if cells != layout.titles and sorted(cells) == sorted(layout.titles):
+                raise InputError(f"line {done + number} puts the columns in another order. Split the file there.")
+            if (
+                len(cells) == len(layout.titles)
+                and layout.delimiter != WHITESPACE
+                and any(map(looks_like_number, cells))
+            ):
+                yield number
 
 
 def _rest_of_quote(text: TextIO) -> str:
@@ -105,7 +124,7 @@ def _plain_rows(block: str, delimiter: str) -> tuple[Array, pa.ListArray]:
 
 
 def _quoted_rows(block: str, delimiter: str) -> tuple[Array, pa.ListArray]:
-    skipped = re.compile(rf"^\s*#($|[^Nn]|[Nn][^/])|{RULE}")
+    skipped = re.compile(f"{COMMENT}|{RULE}")
     lines = ["\n" if skipped.match(line) else line for line in io.StringIO(block)]
     if delimiter == WHITESPACE:
         numbered = [(number, split(line, delimiter)) for number, line in enumerate(lines, 1)]
@@ -133,11 +152,12 @@ def _as_block(positions: Array, rows: pa.ListArray, layout: Layout, wanted: Sequ
     for i in np.flatnonzero(~kept):
         kept[i] = [cell.strip() for cell in rows[i].as_py()[:width]] != layout.titles
     # A short row of a delimited file lacks only its last cells. Between blanks, nothing tells which are lacking.
+    faults, kept_before = {}, np.cumsum(kept) - 1
     for i in np.flatnonzero(kept & ((lengths != width) if layout.delimiter == WHITESPACE else (lengths > width))):
         if lengths[i] < width or any(cell.strip() for cell in rows[i].as_py()[width:]):
-            raise InputError(
+            faults[int(kept_before[i])] = (
                 f"line {positions[i]} has {lengths[i]} cells, but the table has {width} columns. Look for a missing "
                 "cell, or for a separator or decimal comma inside one."
             )
     starts, lengths = starts[kept], lengths[kept]
-    return Block(positions[kept], [cells.take(pa.array(starts + j, mask=lengths <= j)) for j in wanted])
+    return Block(positions[kept], [cells.take(pa.array(starts + j, mask=lengths <= j)) for j in wanted], faults)

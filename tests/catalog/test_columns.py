@@ -21,7 +21,8 @@ def rows(text, **options):
     ("text", "expected"),
     [
         (
-            "designation,phot_g_mean_mag,phot_g_mean_flux_over_error,g_rp,b,teff_gspphot\nGaia DR2 1,9,108.5736,1,2,5000",
+            "designation,phot_g_mean_mag,phot_g_mean_flux_over_error,g_rp,b,teff_gspphot\n"
+            "Gaia DR2 1,9,108.5736,1,2,5000",
             {"Gaia_G_DR2Rev": [9, 0.01]},
         ),
         (
@@ -38,10 +39,12 @@ def rows(text, **options):
             "st_teff,st_tefferr1,st_tefferr2,st_mass,st_masserr1,st_masserr2\n5000,90,-70,1,0.1,-0.1",
             {"teff": [5000, 70, 90]},
         ),
+        ("Teff (K),e_Teff,dist [kpc],e_dist\n5000,90,0.1,0.01", {"teff": [5000, 90], "distance": [100, 10]}),
+        ("l_Kmag,Kmag,e_Kmag,Teff,b_Teff,B_Teff,J,e_J\n>,6,0.1,5000,4900,5100,9,0.1", {"TWOMASS_J": [9, 0.1]}),
         ("id_starname,parallax,parallax_err\nx,0.07,0.0007", {"parallax": [70, 0.7]}),
         ("W4_mJy,W4_mJy_err,Av_max,teff_2,teff_2_err\n-2,3,0.1,,", {"WISE_W4_Jy": [-0.002, 0.003], "Av_max": [0.1]}),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_archives(text, expected):
     assert rows(text)[0].values == {name: pytest.approx(numbers) for name, numbers in expected.items()}
@@ -71,6 +74,15 @@ def test_nothing_is_guessed(text, message, remedy):
     with pytest.raises(sl.InputError, match=message):
         rows(text)
     assert rows(text, **remedy)[0].values
+
+
+def test_no_row_is_lost_or_shifted():
+    found = rows(
+        "name,J,J_err,plx,plx_err,dist,dist_err\na,6,0.1,,,48,1\nb,6,5,0.1,20,1,50,1\n#c,6,0.1,,,,\nd,6,0.1,20,1,50,1"
+    )
+    assert [list(row.values) for row in found[::2]] == [["TWOMASS_J", "distance"], ["TWOMASS_J", "parallax"]]
+    assert "line 3 has 8 cells" in found[1].fault
+    assert "skipped: line 4" in str(Catalog("table.csv").plan)
 
 
 def test_declared_units_are_converted():

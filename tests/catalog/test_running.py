@@ -93,7 +93,8 @@ def test_dask_survives_a_killed_worker_and_a_killed_main_process(serial):
         LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
         Client(cluster) as client,
     ):
-        command = f"-m starlord_like catalog rows.csv -o out.parquet --model model.toml --seed 1 --ess 100 --posteriors draws --scheduler {cluster.scheduler_address}"
+        command = "-m starlord_like catalog rows.csv -o out.parquet --model model.toml --seed 1 --ess 100"
+        command += f" --posteriors draws --scheduler {cluster.scheduler_address}"
         with subprocess.Popen([sys.executable, *command.split()]) as main:
             while len(list(Path().glob("draws/0*"))) < 15 and main.poll() is None:
                 time.sleep(0.01)

@@ -30,6 +30,15 @@ def test_far_off_the_grid_is_always_flagged(value):
     assert "poor_fit" in codes(on_line(value, ("uniform", 0, 10)))
 
 
+def test_a_match_far_out_in_a_priors_tail_is_flagged():
+    assert "tail" in on_line(8, ("normal", 0, 1.2)).flags[0].message
+
+
+def test_a_sharp_term_on_an_input_off_the_grid_gives_a_flagged_fit():
+    model = sl.Model(LINE).prior("x", 5, 10).prior("y", "uniform", 0, 1).observe("x", 12, 0.01).observe("A", 9, 1)
+    assert {"poor_fit", "grid_edge"} <= codes(sl.fit(model, seed=1))
+
+
 def test_poor_fit_names_the_worst_term():
     model = sl.Model().prior("x", 0, 10)
     for name, value in {"a": 0, "b": 0.1, "c": -0.1, "d": 0.2, "odd": 7}.items():

@@ -87,6 +87,22 @@ def test_input_from_file_names_and_in_logarithm():
     assert sl.Grid.from_table(frame(), log="x")(log_x=1, y=0, outputs="A") == 20
 
 
+@pytest.mark.parametrize("names", ["fehm050 fehp025", "z004 z02", "mass-0.8 mass-1.0"])
+def test_unclear_numbers_in_file_names_are_asked_for(names):
+    paths = [Path(f"{name}.csv") for name in names.split()]
+    for path in paths:
+        frame().to_csv(path, index=False)
+    with pytest.raises(sl.InputError, match="--file-values"):
+        sl.Grid.from_table(paths)
+    assert sl.Grid.from_table(paths, file_values={"m": [2, 1]}).shape == (2, 4, 3)
+
+
+def test_a_track_with_close_nodes_of_its_own():
+    rows = [(m, age) for m in (1, 2, 3) for age in (1e9, 2e9, 3e9, 4e9)] + [(2, 3.00001e9)]
+    table = pd.DataFrame(rows, columns=["m", "age"]).assign(L=range(13))
+    np.testing.assert_allclose(sl.Grid.from_table(table, "m,age")([2, 1], [3.00001e9, 3.5e9], outputs="L"), [12, 2.5])
+
+
 def test_ragged_tracks_are_resampled_inside_their_ranges():
     rng = np.random.default_rng(0)
     tracks = [pd.DataFrame({"mass": m, "age": np.sort(rng.uniform(0, 10 / m, 30))}) for m in (1, 2, 3, 4)]

@@ -27,7 +27,7 @@ VARIANTS = {
     "units and dashes": SEMICOLONS.replace("J\n", "J\n ;K;mag\n---;---;---\n"),
     "blanks": SPACES,
     "blanks under a title of three words": "My bright stars\n" + SPACES,
-    "header in a comment": "# made today\n# " + SPACES,
+    "header in a comment": "# " + SPACES.replace("J\n", "J\n# made by me\n"),
     "numbered comments": "# 1 id\n# 2 teff [K]\n# 3 J\n" + SPACES.partition("\n")[2],
     "Fortran and a true minus": SPACES.replace("3100.5", "3.1005D+03").replace("-0.001", "−1.0-003"),
     "repeated header": CLEAN.replace("c,", "id,teff,J\nc,"),
@@ -61,8 +61,7 @@ def test_thousands_separators_are_not_guessed_at(content):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (CLEAN + "d,5772,6,591\n", "line 5 has 4 cells"),
-        (SPACES + "d 6.5\n", "line 5 has 2 cells"),
+        ("# " + SPACES + "# id J teff\nd 6 5000\n", "another order"),
         (CLEAN + '"d,1,2\n', "quotation mark"),
         ("", "no rows"),
     ],
@@ -70,6 +69,11 @@ def test_thousands_separators_are_not_guessed_at(content):
 def test_broken_files(content, message):
     with pytest.raises(InputError, match=message):
         read(content)
+
+
+@pytest.mark.parametrize("content", [CLEAN + "d,5772,6,591\n", SPACES + "d 6.5\n"])
+def test_a_row_of_the_wrong_length_is_marked(content):
+    assert read(content)[1].faults[3].startswith("line 5 has")
 
 
 def test_other_encodings_get_a_message():

@@ -17,16 +17,19 @@ class Axis(NamedTuple):
     codes: Array  # each row's node
 
 
-def axis_of(values: Array) -> Axis:
+def axis_of(values: Array, *, exact: bool = False) -> Axis:
     encoded = pa.array(values + 0.0).dictionary_encode()  # a hash table: no sorting of all the rows
     distinct = encoded.dictionary.to_numpy().astype(float)
     order = np.argsort(distinct)
     ordered = distinct[order]
-    starts = _node_starts(ordered)
+    starts = np.ones(len(ordered), bool) if exact else _node_starts(ordered)
     first = np.flatnonzero(starts)
     nodes = ordered[first]
-    for node in np.flatnonzero(np.diff(first, append=len(ordered)) > 1):
-        nodes[node] = min(np.split(ordered, first[1:])[node].tolist(), key=lambda x: (len(repr(x).lstrip("-")), abs(x)))
+    counts = np.diff(first, append=len(ordered))
+    for node in np.flatnonzero(counts > 1):
+        nodes[node] = min(
+            ordered[first[node] : first[node] + counts[node]].tolist(), key=lambda x: (len(repr(x).lstrip("-")), abs(x))
+        )
     code_of = np.empty(len(order), np.int32)
     code_of[order] = np.cumsum(starts) - 1
     return Axis(_tidied(nodes), code_of[encoded.indices.to_numpy()])

@@ -91,6 +91,9 @@ def table_columns(table: Table, wanted: Sequence[str] = (), where: Mapping[str, 
     columns = Columns({}, dict(zip(names, table.titles, strict=True)), np.empty(0), [], notes=list(table.notes))
     filters = {names.index(columns.find(column)): str(value) for column, value in (where or {}).items()}
     contents = table.read([names.index(columns.find(column)) for column in wanted] or range(len(names)), filters)
+    for fault in contents.faults.values():
+        raise InputError(f"{table.source}: {fault}")
+    columns.notes += contents.notes
     kept: Array | slice = slice(None)
     if filters:
         kept = np.all([_equal(contents.texts[index], value) for index, value in filters.items()], axis=0)

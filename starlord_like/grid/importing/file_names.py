@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from starlord_like.errors import InputError
+from starlord_like.errors import InputError, listing
 
-# A word, then a number whose sign may be written m or p.
-_NUMBER = re.compile(r"([A-Za-z]*?)([_= ]*)((?<![A-Za-z])[mp](?=\d)|[-+]?)(\d+(?:[.p]\d+)?(?:[eE][-+]?\d+)?)")
+# A word, a gap, a sign and a number. After a word and a gap, as in feh_m0.50, the sign may be m or p.
+_NUMBER = re.compile(r"([A-Za-z]*?)([_= ]*)((?<=[A-Za-z]_)[mp](?=\d)|[-+]?)(\d+(?:[.p]\d+)?(?:[eE][-+]?\d+)?)")
 
 
 def values_in_names(paths: Sequence[Path]) -> dict[str, list[float]]:
@@ -16,16 +16,20 @@ def values_in_names(paths: Sequence[Path]) -> dict[str, list[float]]:
     if len({len(numbers) for numbers in found}) > 1:
         return {}
     columns: dict[str, list[float]] = {}
-    for numbers in zip(*found, strict=True):
+    for numbers in (parts for parts in zip(*found, strict=True) if len(set(parts)) > 1):
+        words, gaps, signs, digits = zip(*numbers, strict=True)
+        word = words[0] or "file"
+        is_dash_unclear = all(words) and not any(gaps) and set(signs) == {"-"}
+        is_m_unclear = set(signs) == {"m"}
+        has_hidden_point = any(re.fullmatch(r"0\d+", text) for text in digits)
+        if is_dash_unclear or is_m_unclear or has_hidden_point or len(set(words)) > 1:
+            raise InputError(
+                f"the sign or decimal point of the numbers in {listing(path.name for path in paths)} is unclear. "
+                f"Give the values in that order, with --file-values {word}=VALUE,VALUE,..."
+            )
         values = [
-            float(digits.replace("p", ".")) * (-1 if sign in ("-", "m") else 1) + 0.0 for *_, sign, digits in numbers
+            float(("-" if sign in ("-", "m") else "") + text.replace("p", ".")) + 0.0
+            for sign, text in zip(signs, digits, strict=True)
         ]
-        if len(set(values)) > 1:
-            word = numbers[0][0] or "file"
-            if all(before and not gap and sign == "-" for before, gap, sign, _ in numbers):
-                raise InputError(
-                    f"in {paths[0].name}, the dash may be a minus sign or not. Give the values in the order of the "
-                    f"files, as in --file-values {word}={','.join(f'{-value:g}' for value in values)}."
-                )
-            columns[word if word not in columns else f"{word}_{len(columns) + 1}"] = values
+        columns[word if word not in columns else f"{word}_{len(columns) + 1}"] = values
     return columns

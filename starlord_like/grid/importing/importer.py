@@ -19,7 +19,7 @@ from starlord_like.grid.importing.axes import Axis, axis_of
 from starlord_like.grid.importing.columns import Choice, Columns, joined, read_choice, table_columns
 from starlord_like.grid.importing.cubes import dataset_columns, file_columns
 from starlord_like.grid.importing.file_names import values_in_names
-from starlord_like.grid.importing.guessing import guess_inputs
+from starlord_like.grid.importing.guessing import count_nodes, guess_inputs
 from starlord_like.grid.importing.known_formats import read_known_format
 from starlord_like.grid.importing.pivot import pivot
 from starlord_like.grid.names import as_name
@@ -123,17 +123,10 @@ def _read(source: Any, inputs: Choice, wanted: Sequence[str], where: Mapping[str
 
 def _axes(columns: Columns, inputs: Choice) -> tuple[dict[str, Axis], dict[str, str]]:
     """The axes, and the column that each comes from."""
+    axes: dict[str, Axis] = {}
     if not inputs and not columns.inputs:
-        for name in columns.faults.keys() - columns.texts:
-            raise InputError(columns.faults[name])
-        numeric = {name: values for name, values in columns.values.items() if name not in columns.texts}
-        if len(numeric) < 2:
-            raise InputError(
-                f"a grid needs at least two columns of numbers; the columns are {listing(columns.titles)}."
-            )
-        axes = guess_inputs(numeric)
-        columns.notes.append(f"The inputs were found to be {listing(axes)}. To choose others, use --inputs.")
-        return axes, {name: name for name in axes}
+        axes = _guessed(columns)
+        inputs = list(axes)
     varying = [name for name in _FURTHER_INPUTS if name in columns.values and np.ptp(columns.values[name])]
     used = columns.chosen(inputs or [*columns.inputs, *varying])
     if len(used) > MOST_INPUTS:
@@ -141,15 +134,35 @@ def _axes(columns: Columns, inputs: Choice) -> tuple[dict[str, Axis], dict[str, 
     for column in used.values():
         for row in np.flatnonzero(~np.isfinite(columns.values[column]))[:1]:
             raise InputError(f"{columns.where(row)}: the input {columns.titles[column]} has no value. Fill it in.")
-    return {name: axis_of(columns.values[column]) for name, column in used.items()}, used
+    if not axes or any(len(axis.codes) < len(columns.positions) for axis in axes.values()):
+        axes = {name: axis_of(columns.values[column]) for name, column in used.items()}
+    if count_nodes(list(axes.values())) < len(columns.positions):
+        # Close values that tell rows apart, as the ages of a fast phase do, are no rounding noise.
+        exact = {name: axis_of(columns.values[column], exact=True) for name, column in used.items()}
+        axes = exact if count_nodes(list(exact.values())) == len(columns.positions) else axes
+    return axes, used
+
+
+def _guessed(columns: Columns) -> dict[str, Axis]:
+    for name in columns.faults.keys() - columns.texts:
+        raise InputError(columns.faults[name])
+    numeric = {name: values for name, values in columns.values.items() if name not in columns.texts}
+    if len(numeric) < 2:
+        raise InputError(f"a grid needs at least two columns of numbers; the columns are {listing(columns.titles)}.")
+    try:
+        axes = guess_inputs(numeric)
+    except InputError:
+        # An empty cell hides an input. Without its row the input is found, and the cell can be named.
+        filled = np.all([np.isfinite(values) for values in list(numeric.values())[:2]], axis=0)
+        if filled.all() or filled.sum() < 2:
+            raise
+        axes = guess_inputs({name: values[filled] for name, values in numeric.items()})
+    columns.notes.append(f"The inputs were found to be {listing(axes)}. To choose others, use --inputs.")
+    return axes
 
 
 def _outputs(
-    columns: Columns,
-    outputs: Choice,
-    used: Mapping[str, str],
-    inputs: Sequence[str],
-    missing: Sequence[float] | None,
+    columns: Columns, outputs: Choice, used: Mapping[str, str], inputs: Sequence[str], missing: Sequence[float] | None
 ) -> tuple[dict[str, Array], dict[str, str]]:
     rest = [name for name in columns.values if name not in (*used.values(), *inputs, *columns.texts)]
     chosen = columns.chosen(

@@ -36,7 +36,7 @@ def pivot(axes: Mapping[str, Axis], outputs: dict[str, Array], columns: Columns)
         across = [axis for name, axis in axes.items() if name != along]
         tracks = count_nodes(across)
         are_tracks = occupied >= _LEAST_TRACK_ROWS * tracks and tracks >= LEAST_FILL * size / len(axes[along].nodes)
-        if are_tracks and occupied < _LEAST_TRACK_FILL * _spanned(axes[along], across):
+        if are_tracks and _is_ragged(axes[along], across):
             return _resampled(axes, along, outputs)
         if occupied < LEAST_FILL * size and not are_tracks:
             raise InputError(
@@ -70,13 +70,15 @@ def _check_repeats(axes: Mapping[str, Axis], outputs: Mapping[str, Array], colum
             )
 
 
-def _spanned(along: Axis, across: list[Axis]) -> int:
-    """The number of nodes between the ends of all tracks."""
+def _is_ragged(along: Axis, across: list[Axis]) -> bool:
+    """Whether tracks have nodes of their own, as opposed to lacking a few of the common ones."""
     track = flat_index(across)
     low, high = np.full(track.max() + 1, len(along.nodes)), np.full(track.max() + 1, -1)
     np.minimum.at(low, track, along.codes)
     np.maximum.at(high, track, along.codes)
-    return int(np.maximum(high - low + 1, 0).sum())
+    starts, ends = (np.bincount(end[high >= 0], minlength=len(along.nodes) + 1) for end in (low, high + 1))
+    spanning, having = np.cumsum(starts - ends)[:-1], np.bincount(along.codes)
+    return bool(having.sum() < _LEAST_TRACK_FILL * spanning.sum() or ((having == 1) & (spanning > 2)).any())
 
 
 def _resampled(axes: Mapping[str, Axis], along: str, outputs: dict[str, Array]) -> Arrays:

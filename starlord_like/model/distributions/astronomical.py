@@ -7,12 +7,7 @@ import numpy as np
 
 from starlord_like.arrays import Values
 from starlord_like.model.distributions.base import Distribution
-from starlord_like.model.distributions.basic import (
-    Normal,
-    TruncatedExponential,
-    TruncatedNormal,
-    TruncatedPower,
-)
+from starlord_like.model.distributions.basic import Normal, TruncatedExponential, TruncatedNormal, TruncatedPower
 from starlord_like.model.distributions.composite import Mixture, Spliced, Transformed
 from starlord_like.model.transforms import LN10, PREFIXES, smootherstep
 

@@ -113,10 +113,7 @@ _ALL = [
         shape="peak",
     ),
     _family(
-        "trunc_split_normal mode minus plus low high",
-        _truncated_split_normal,
-        "low < high",
-        lambda *x: x[3] < x[4],
+        "trunc_split_normal mode minus plus low high", _truncated_split_normal, "low < high", lambda *x: x[3] < x[4]
     ),
     _family(
         "trunc_exponential rate low high",

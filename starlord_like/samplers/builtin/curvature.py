@@ -47,10 +47,7 @@ def _gauss_newton(density: Density, points: Array, steps: Array) -> Quadratic:
     products = rows @ np.ascontiguousarray(rows.transpose(0, 2, 1))
     valid = np.isfinite(log_density[:count])
     return Quadratic(
-        log_density[:count],
-        np.where(valid, products[:, 0, 0], np.inf),
-        products[:, 0, 1:],
-        products[:, 1:, 1:],
+        log_density[:count], np.where(valid, products[:, 0, 0], np.inf), products[:, 0, 1:], products[:, 1:, 1:]
     )
 
 

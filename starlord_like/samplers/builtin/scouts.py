@@ -107,11 +107,7 @@ def _descend(density: Density, points: Array) -> tuple[Array, Array, Array]:
 
     best = look(points, anchors, np.zeros_like(points))
     active = np.arange(len(points))
-    here, damping, is_uphill = (
-        best.of(active),
-        np.full(len(points), _FIRST_DAMPING),
-        np.zeros(len(points), bool),
-    )
+    here, damping, is_uphill = (best.of(active), np.full(len(points), _FIRST_DAMPING), np.zeros(len(points), bool))
     leader_gain = np.inf
     for turn in range(_MOST_STEPS):
         step = -np.linalg.solve(stiffened(here.curvature, TETHER + damping), here.slope[..., None])[..., 0]
