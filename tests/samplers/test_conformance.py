@@ -9,7 +9,7 @@ import starlord_like as sl
 from starlord_like.samplers.autocorrelation import autocorrelation_time
 from starlord_like.samplers.builtin.mixture import Mixture
 
-OPTIONS = {"builtin": {}, "emcee": {}, "dynesty": {"nlive": 100, "ess": 300, "maxbatch": 0, "bootstrap": 0}}
+OPTIONS = {"builtin": {}, "emcee": {}, "dynesty": {"nlive": 100, "ess": 300, "maxbatch": 0}}
 
 
 def assert_right(problem, posterior):
