@@ -32,6 +32,8 @@ def main():
         show = [*COMMAND, "show", f"{folder}/star.nc"]
         against("show", median_run(show), "numba, h5py, scipy.special")
         against("show --report", median_run([*show, "--report", f"{folder}/star.html"]), "matplotlib.pyplot, corner")
+        whole, bare = median_run([*STAR, "--report", f"{folder}/star.html"]), median_run(STAR)
+        against("what --report adds to star", (whole[0] - bare[0], whole[1]), "matplotlib.pyplot, corner")
 
 
 if __name__ == "__main__":

@@ -2,7 +2,6 @@
 
 import json
 import sys
-import tempfile
 import time
 
 import numpy as np
@@ -23,25 +22,24 @@ NAMES = {
 observations = json.loads(sys.argv[1])
 parallax, error = observations["parallax"]
 magnitudes = {theirs: tuple(observations[ours]) for ours, theirs in NAMES.items()}
-with tempfile.TemporaryDirectory() as folder:
-    fitter = Fitter()
-    fitter.star = Star(
-        "star",
-        0,
-        0,
-        magnitudes=magnitudes,
-        plx=parallax,
-        plx_e=error,
-        Av=observations["Av_max"],
-        offline=True,
-        verbose=False,
-    )
-    fitter.grids, fitter.bma, fitter.verbose, fitter.out_folder = ["mist"], False, False, folder
-    fitter.setup = ["dynesty", 500, 0.5, "multi", "rwalk", 1, False]  # as its README has it, on one core
-    fitter.initialize()
-    fitter.fit()  # compiles
-    start = time.perf_counter()
-    log_weights = fitter.fit()["dynesty_results"].logwt
-    seconds = time.perf_counter() - start
+fitter = Fitter()
+fitter.star = Star(
+    "star",
+    0,
+    0,
+    magnitudes=magnitudes,
+    plx=parallax,
+    plx_e=error,
+    Av=observations["Av_max"],
+    offline=True,
+    verbose=False,
+)
+fitter.grids, fitter.bma, fitter.verbose = ["mist"], False, False
+fitter.setup = ["dynesty", 500, 0.5, "multi", "rwalk", 1, False]  # as its README has it, on one core
+fitter.initialize()
+fitter.fit()  # compiles
+start = time.perf_counter()
+log_weights = fitter.fit()["dynesty_results"].logwt
+seconds = time.perf_counter() - start
 weights = np.exp(log_weights - log_weights.max())
 print(json.dumps([seconds, weights.sum() ** 2 / (weights @ weights)]))

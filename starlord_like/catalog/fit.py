@@ -26,7 +26,7 @@ from starlord_like.model.toml_writer import model_text
 from starlord_like.samplers.base import Progress, no_progress
 from starlord_like.stars.model import build_model
 from starlord_like.stars.observations import read_key, read_observations
-from starlord_like.stars.setup import Setup, read_setup
+from starlord_like.stars.setup import USED_OUTPUTS, Setup, read_setup
 from starlord_like.tables.reading import open_table
 from starlord_like.tables.writing import check_format, write_table
 from starlord_like.version import __version__
@@ -166,17 +166,7 @@ class Catalog:
         if isinstance(subject, Model):
             return {}
         keys = [read_key(label, subject.more_bands) for label in self.plan.taken if label != "name"]
-        wanted = {f"bc_{key.quantity}" for key in keys} | {
-            "mass0",
-            "mass",
-            "log_teff",
-            "log_g",
-            "log_lum",
-            "log_radius",
-            "phase",
-            "feh_surface",
-            "log_age",
-        }
+        wanted = USED_OUTPUTS | {f"bc_{key.quantity}" for key in keys}
         checksums = {}
         for grid in (*subject.model_sets, *subject.corrections):
             if outputs := [name for name in grid.outputs if name in wanted]:

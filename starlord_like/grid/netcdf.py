@@ -46,7 +46,7 @@ def read_grid(path: Path) -> Grid:
     """Open one of our files, or any netCDF-4 file whose variables lie on numeric coordinates."""
     with open_hdf5(path) as file:
         check_format(file, FORMAT, FORMAT_VERSION, required=False)
-        variables = {key: _dimensions(item) for key, item in file.items() if _is_variable(item)}
+        variables = _variables(file)
         if not variables:
             raise InputError("it has no variables on coordinates. Convert it with `starlord-like grid import`.")
         axes = max(variables.values(), key=len)
@@ -57,12 +57,13 @@ def read_grid(path: Path) -> Grid:
         names = dict(zip([*axes, *outputs], as_distinct_names([*axes, *outputs]), strict=True))
         if "format" in file.attrs:
             names = {key: key for key in names}
+        stamp = file_stamp(path)
         units = {names[key]: unit for key in names if (unit := text_attribute(file[key], "units"))}
         notes = [text_attribute(file, "notes")]
         notes += [f"{key} lies on other dimensions and is left out." for key in variables if key not in outputs]
         return Grid(
             {names[axis]: _decoded(file[axis]) for axis in axes},
-            {names[key]: partial(_read_output, path, file_stamp(path), key, variables[key], axes) for key in outputs},
+            {names[key]: partial(_read_output, path, stamp, key, variables[key], axes) for key in outputs},
             name=text_attribute(file, "grid_name") or as_name(path.stem),
             derived=json.loads(text_attribute(file, "derived") or "{}"),
             mappings=json.loads(text_attribute(file, "mappings") or "{}"),
@@ -96,18 +97,17 @@ def _read_output(path: Path, stamp: tuple[int, int, int], key: str, own: list[st
         return np.broadcast_to(spread, [len(file[axis]) for axis in axes])
 
 
-def _is_variable(item: object) -> bool:
-    return (
-        isinstance(item, h5py.Dataset)
-        and item.dtype.kind in "fiub"
-        and not item.is_scale
-        and item.ndim > 0
-        and all(len(dimension) for dimension in item.dims)
-    )
-
-
-def _dimensions(variable: h5py.Dataset) -> list[str]:
-    return [dimension[0].name.lstrip("/") for dimension in variable.dims]
+def _variables(file: h5py.File) -> dict[str, list[str]]:
+    """The dimensions of each numeric variable."""
+    datasets = {key: item for key, item in file.items() if isinstance(item, h5py.Dataset)}
+    # Asking HDF5 for the name behind a reference searches the whole file, so the scales are matched by identity.
+    scales = {item.id: key for key, item in datasets.items() if item.is_scale}
+    variables = {}
+    for key, item in datasets.items():
+        links = item.attrs.get("DIMENSION_LIST", ())
+        if len(links) and item.dtype.kind in "fiub" and all(map(len, links)):
+            variables[key] = [scales[h5py.h5r.dereference(link[0], file.id)] for link in links]
+    return variables
 
 
 def _decoded(variable: h5py.Dataset) -> Array:

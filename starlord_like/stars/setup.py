@@ -22,6 +22,7 @@ ERROR_FLOOR = 0.02  # mag
 ISOCHRONE_INPUTS = {"feh", "log_age", "eep"}
 TRACK_INPUTS = {"feh", "mass0", "eep"}
 CORRECTION_INPUTS = {"log_teff", "log_g", "feh", "Av"}
+USED_OUTPUTS = {"mass0", "mass", "log_age", "log_teff", "log_g", "log_lum", "log_radius", "phase", "feh_surface"}
 _NEEDED = ("mass0", "log_age", "log_teff", "log_g", "log_lum")
 _WITH_PRIORS = ("mass0", "age", "log_age", "feh", "distance", "Av")
 _CONVERSION = 1  # raised whenever `convert` changes, so that older converted files are not used
@@ -65,7 +66,7 @@ def read_setup(
     if len({grid.name for grid in grids}) < len(grids):
         raise InputError(f"the grids must have different names, not {listing(grid.name for grid in grids)}.")
     corrections = [grid for grid in grids if set(grid.inputs) == CORRECTION_INPUTS]
-    model_sets = [_checked_set(grid) for grid in grids if grid not in corrections] or [_bundled("mist")]
+    model_sets = [_checked_set(grid) for grid in grids if grid not in corrections] or [_checked_set(_bundled("mist"))]
     stars = whole_number("stars", stars, 1, MOST_STARS)
     if stars > 1 and any(set(grid.inputs) == TRACK_INPUTS for grid in model_sets):
         raise InputError("stars of one age need isochrones, not tracks.")
@@ -125,6 +126,7 @@ def _checked_set(grid: Grid) -> Grid:
         )
     if missing := [name for name in _NEEDED if not spelling_in(grid, name)]:
         raise InputError(f"{grid.name} has no {listing(missing)}. Name its columns so with `grid import --outputs`.")
+    grid.lookup([name for name in grid.outputs if name in USED_OUTPUTS])  # reads and lays them out in one go
     return grid
 
 

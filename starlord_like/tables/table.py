@@ -1,6 +1,7 @@
 """A table of any origin: titled columns, whose cells are read on request as numbers or as exact text."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -68,7 +69,7 @@ class Table:
         positions, rows = [result.positions], 0
         commented_out: list[int] = []
         with located(self.source):
-            for block in self.blocks(wanted):
+            for block in _read_ahead(iter(self.blocks(wanted))):
                 for index, cells in zip(wanted, block.columns, strict=True):
                     if index in result.texts:
                         result.texts[index] += _as_text(cells)
@@ -97,6 +98,15 @@ def in_memory(source: str, titles: Sequence[object], column: Callable[[int], pa.
         yield Block(np.arange(1, rows + 1, dtype=np.int32), [column(index) for index in wanted])
 
     return Table(source, [str(title).strip() for title in titles], blocks)
+
+
+def _read_ahead(blocks: Iterator[Block]) -> Iterator[Block]:
+    """Arrow lets other threads run, so the next block is cut up while this one is converted."""
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, blocks, None)
+        while (block := coming.result()) is not None:
+            coming = reader.submit(next, blocks, None)
+            yield block
 
 
 def _as_text(cells: pa.Array) -> list[str]:

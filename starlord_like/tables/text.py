@@ -77,7 +77,7 @@ def _blocks(opener: Callable, layout: Layout, wanted: Sequence[int]) -> Iterator
             text.readline()
         done = layout.first_row
         while block := _whole_lines(text, _BLOCK):
-            if block.count('"') % 2:  # a quoted cell runs on into the next lines
+            if '"' in block and block.count('"') % 2:  # a quoted cell runs on into the next lines
                 block += _rest_of_quote(text)
             positions, rows = (_quoted_rows if '"' in block else _plain_rows)(block, layout.delimiter)
             skipped = [done + line for line in _commented_rows(block, layout, done)]
@@ -113,14 +113,21 @@ def _rest_of_quote(text: TextIO) -> str:
 
 def _plain_rows(block: str, delimiter: str) -> tuple[Array, pa.ListArray]:
     lines = pc.split_pattern(pa.array([block]), "\n").flatten()
-    kept = pc.invert(pc.match_substring_regex(lines, rf"{COMMENT}|{RULE}|^[\s,;|]*$"))
+    # Matching a pattern is slow, so it is spared the lines that begin with a digit, or a minus sign and a digit.
+    starts = np.frombuffer(lines.buffers()[1], np.int32)[: len(lines) + 1]
+    letters = np.frombuffer(lines.buffers()[2].to_pybytes() + b"  ", np.uint8)
+    first = letters[starts[:-1] + (letters[starts[:-1]] == ord("-"))]
+    kept = (first >= ord("0")) & (first <= ord("9")) & (np.diff(starts) > 1)
+    doubtful = np.flatnonzero(~kept)
+    is_skipped = pc.match_substring_regex(lines.take(doubtful), rf"{COMMENT}|{RULE}|^[\s,;|]*$")
+    kept[doubtful] = ~is_skipped.to_numpy(zero_copy_only=False)
     lines = lines.filter(kept)
     if delimiter == WHITESPACE:
         lines = pc.replace_substring_regex(lines, r"\s#.*", "") if "#" in block else lines
         rows = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines))
     else:
         rows = pc.split_pattern(lines, delimiter)
-    return np.flatnonzero(kept.to_numpy(zero_copy_only=False)) + 1, rows
+    return np.flatnonzero(kept) + 1, rows
 
 
 def _quoted_rows(block: str, delimiter: str) -> tuple[Array, pa.ListArray]:
