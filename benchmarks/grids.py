@@ -34,10 +34,12 @@ def importing(folder, side):
     table, path = pa.table({name: values[order].round(8) for name, values in columns.items()}), folder / "table.csv"
     csv.write_csv(table, path)
     reading = run_measured([sys.executable, "-c", f"import pandas; pandas.read_csv({str(path)!r})"])[0]
+    own = f"from starlord_like.tables.reading import open_table; open_table({str(path)!r}).read(range(6))"
+    own_reading = run_measured([sys.executable, "-c", own])[0]
     seconds, peak = run_measured([*COMMAND, "grid", "import", path, "-o", folder / "table.h5"])
     print(
-        f"importing {len(x):,} rows: {seconds:.1f} s, {seconds / reading:.2f}x pandas.read_csv; {peak:.0f} MB, "
-        f"{peak * 2**20 / table.nbytes:.1f}x the table in memory"
+        f"importing {len(x):,} rows: {seconds:.1f} s, {seconds / reading:.2f}x pandas.read_csv, "
+        f"{seconds / own_reading:.2f}x our reader; {peak:.0f} MB, {peak * 2**20 / table.nbytes:.1f}x the table in memory"
     )
 
 

@@ -20,7 +20,8 @@ STAGES = {
     "compile_model": "compiling",
     "scout": "scouts",
     "refit": "refits",
-    "_draw": "drawing and weighing",
+    "draw": "drawing",
+    "at": "evaluating and weighing",
     "judge": "verdict",
 }
 
@@ -49,7 +50,9 @@ def main(lachesis_python=None):
     results["builtin, ess=50000"] = timings(HD_209458, range(5), ess=50_000)
     if lachesis_python:
         script = ROOT / "benchmarks" / "lachesis_fit.py"
-        output = subprocess.check_output([lachesis_python, script, json.dumps(HD_209458)], text=True)
+        output = subprocess.check_output(
+            [lachesis_python, script, json.dumps(HD_209458)], text=True, stderr=subprocess.DEVNULL
+        )
         results["astroLACHESIS"] = json.loads(output.splitlines()[-1])
     for name, (seconds, ess) in results.items():
         print(f"{name}: {seconds * 1e3:,.0f} ms, {ess:,.0f} effective draws, {ess / seconds / baseline:.1f}x")

@@ -51,7 +51,7 @@ def sed_plot(posterior: Posterior) -> Figure:
             misses = np.array([(term.residual or 0) * (1 if term.label.endswith("_Jy") else -1) for term in terms])
             bottom.plot(wavelengths, np.clip(misses, -9, 9), marker, color=colour, markersize=3.5)
     bottom.axhspan(-2, 2, color=GREY, alpha=0.15, linewidth=0)
-    reach = max(3.5, *np.abs(bottom.get_ylim()))
+    reach = max(3.5, *(1.15 * np.abs(bottom.get_ylim())))
     bottom.set(xscale="log", xlabel="wavelength [µm]", ylabel="excess [σ]", ylim=(-reach, reach))
     bottom.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:g}", minor_formatter=NullFormatter())
     top.set(yscale="log", ylabel=r"$\lambda F_\lambda$ [W m$^{-2}$]", title=plain(posterior.name))

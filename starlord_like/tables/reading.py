@@ -20,7 +20,7 @@ from starlord_like.errors import InputError, located
 from starlord_like.files import existing_file
 from starlord_like.tables.layout import find_layout
 from starlord_like.tables.table import Block, Table, in_memory
-from starlord_like.tables.text import GZIP, head_of, open_text, text_table
+from starlord_like.tables.text import GZIP, head_of, open_text, plain_numbers, text_table
 
 _ASTROPY_TEXT_FORMATS = {
     "ascii.ecsv": r"\A\s*# %ECSV",
@@ -92,7 +92,10 @@ def _open_file(path: Path) -> Table:
         for form, signature in _ASTROPY_TEXT_FORMATS.items():
             if re.search(signature, head[:50_000]):
                 return _read_with_astropy(path, (head + text.read()).splitlines(), form, head[:50_000])
-    return text_table(str(path), partial(open_text, path), head)
+    layout = find_layout(head.split("\n"))
+    table = text_table(str(path), partial(open_text, path), head, layout)
+    table.plain_numbers = partial(plain_numbers, path, layout)
+    return table
 
 
 def _read_with_astropy(path: Path, content: Any, form: str, head: str = "", **options: Any) -> Table:

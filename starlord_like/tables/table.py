@@ -1,7 +1,6 @@
 """A table of any origin: titled columns, whose cells are read on request as numbers or as exact text."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -60,16 +59,21 @@ class Table:
     notes: list[str] = field(default_factory=list)
     decimal_mark: str = "."
     position_word: str = "row"
+    # A faster reader of columns that hold plain numbers only. It gives None for any others.
+    plain_numbers: Callable[[Sequence[int]], Contents | None] = lambda _: None
 
     def read(self, numbers: Iterable[int] = (), texts: Iterable[int] = ()) -> Contents:
         """One pass over these columns. Numbers are converted block by block, so their text is never all held."""
         parts: dict[int, list[Array]] = {index: [] for index in numbers}
+        texts = list(texts)
+        if parts and not texts and (plain := self.plain_numbers(list(parts))):
+            return plain
         result = Contents(np.empty(0, np.int32), {i: Numbers(np.empty(0)) for i in parts}, {i: [] for i in texts})
         wanted = list(dict.fromkeys([*parts, *result.texts]))
         positions, rows = [result.positions], 0
         commented_out: list[int] = []
         with located(self.source):
-            for block in _read_ahead(iter(self.blocks(wanted))):
+            for block in self.blocks(wanted):
                 for index, cells in zip(wanted, block.columns, strict=True):
                     if index in result.texts:
                         result.texts[index] += _as_text(cells)
@@ -98,15 +102,6 @@ def in_memory(source: str, titles: Sequence[object], column: Callable[[int], pa.
         yield Block(np.arange(1, rows + 1, dtype=np.int32), [column(index) for index in wanted])
 
     return Table(source, [str(title).strip() for title in titles], blocks)
-
-
-def _read_ahead(blocks: Iterator[Block]) -> Iterator[Block]:
-    """Arrow lets other threads run, so the next block is cut up while this one is converted."""
-    with ThreadPoolExecutor(1) as reader:
-        coming = reader.submit(next, blocks, None)
-        while (block := coming.result()) is not None:
-            coming = reader.submit(next, blocks, None)
-            yield block
 
 
 def _as_text(cells: pa.Array) -> list[str]:

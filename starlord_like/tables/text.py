@@ -14,12 +14,13 @@ from typing import TextIO
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
 
 from starlord_like.arrays import Array
 from starlord_like.errors import InputError
-from starlord_like.tables.layout import COMMENT, RULE, WHITESPACE, Layout, find_layout, split
+from starlord_like.tables.layout import COMMENT, RULE, WHITESPACE, Layout, split
 from starlord_like.tables.numbers import looks_like_number
-from starlord_like.tables.table import Block, Table
+from starlord_like.tables.table import Block, Contents, Numbers, Table
 
 _BLOCK = 1 << 22  # characters
 _HEAD = 1 << 20
@@ -46,10 +47,9 @@ def head_of(text: TextIO) -> str:
     return _whole_lines(text, _HEAD)
 
 
-def text_table(source: str, opener: Callable[[], object], head: str, layout: Layout | None = None) -> Table:
+def text_table(source: str, opener: Callable[[], object], head: str, layout: Layout) -> Table:
     """`opener` gives a context manager for the text, of which `head` is the start."""
     lines = head.split("\n")
-    layout = layout or find_layout(lines)
     preamble = "\n".join(lines[: layout.first_row])
     described = dict(_VIZIER_COLUMN.findall(preamble))
     return Table(
@@ -62,6 +62,32 @@ def text_table(source: str, opener: Callable[[], object], head: str, layout: Lay
         decimal_mark=layout.decimal_mark,
         position_word="line",
     )
+
+
+def plain_numbers(path: Path, layout: Layout, wanted: Sequence[int]) -> Contents | None:
+    """Arrow's own reader, several times faster than the general one, for a file with nothing irregular in it."""
+    if layout.delimiter == WHITESPACE or layout.decimal_mark != ".":
+        return None
+    names = [str(index) for index in range(len(layout.titles))]
+    try:
+        table = arrow_csv.read_csv(
+            path,
+            arrow_csv.ReadOptions(skip_rows=layout.first_row, column_names=names),
+            arrow_csv.ParseOptions(layout.delimiter, ignore_empty_lines=False),
+            arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.float64()), include_columns=[names[i] for i in {0, *wanted}]
+            ),
+        )
+    except (pa.ArrowException, OSError):
+        return None
+    if table["0"].null_count:  # perhaps an empty row
+        return None
+    contents = Contents(np.arange(len(table), dtype=np.int32) + layout.first_row + 1, {}, {})
+    for index in wanted:
+        contents.numbers[index] = Numbers(table[names[index]].to_numpy())
+        table = table.drop_columns(names[index])
+        pa.default_memory_pool().release_unused()
+    return contents
 
 
 def _whole_lines(text: TextIO, size: int) -> str:
@@ -113,14 +139,7 @@ def _rest_of_quote(text: TextIO) -> str:
 
 def _plain_rows(block: str, delimiter: str) -> tuple[Array, pa.ListArray]:
     lines = pc.split_pattern(pa.array([block]), "\n").flatten()
-    # Matching a pattern is slow, so it is spared the lines that begin with a digit, or a minus sign and a digit.
-    starts = np.frombuffer(lines.buffers()[1], np.int32)[: len(lines) + 1]
-    letters = np.frombuffer(lines.buffers()[2].to_pybytes() + b"  ", np.uint8)
-    first = letters[starts[:-1] + (letters[starts[:-1]] == ord("-"))]
-    kept = (first >= ord("0")) & (first <= ord("9")) & (np.diff(starts) > 1)
-    doubtful = np.flatnonzero(~kept)
-    is_skipped = pc.match_substring_regex(lines.take(doubtful), rf"{COMMENT}|{RULE}|^[\s,;|]*$")
-    kept[doubtful] = ~is_skipped.to_numpy(zero_copy_only=False)
+    kept = ~pc.match_substring_regex(lines, rf"{COMMENT}|{RULE}|^[\s,;|]*$").to_numpy(zero_copy_only=False)
     lines = lines.filter(kept)
     if delimiter == WHITESPACE:
         lines = pc.replace_substring_regex(lines, r"\s#.*", "") if "#" in block else lines

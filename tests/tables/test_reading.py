@@ -53,6 +53,15 @@ def test_files_as_people_save_them(variant, block, monkeypatch):
     assert not contents.numbers[1].bad
 
 
+@pytest.mark.parametrize("extra", ["", "\n", ",,\n", "# a note\n"])
+def test_the_fast_reader_of_plain_numbers_agrees_with_the_general_one(extra):
+    table, general = read(f"A title\r\nx,y,z\r\n1,,3e-2\r\n{extra}2,5,nan\r\n")
+    fast = table.read([1, 2])
+    assert (table.plain_numbers([1, 2]) is None) == bool(extra)
+    np.testing.assert_array_equal(fast.positions, general.positions)
+    np.testing.assert_equal(*([column.values for column in found.numbers.values()] for found in (fast, general)))
+
+
 @pytest.mark.parametrize("content", ["id\tteff\tJ\na\t5,772\t6.59\n", "id;teff;J\na;5.772;6,59\n"])
 def test_thousands_separators_are_not_guessed_at(content):
     assert list(read(content)[1].numbers[1].bad) == [0]
