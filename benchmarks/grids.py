@@ -39,7 +39,7 @@ def importing(folder, side):
     seconds, peak = run_measured([*COMMAND, "grid", "import", path, "-o", folder / "table.h5"])
     print(
         f"importing {len(x):,} rows: {seconds:.1f} s, {seconds / reading:.2f}x pandas.read_csv, "
-        f"{seconds / own_reading:.2f}x our reader; {peak:.0f} MB, {peak * 2**20 / table.nbytes:.1f}x the table in memory"
+        f"{seconds / own_reading:.2f}x our reader; {peak:.0f} MB, {peak * 2**20 / table.nbytes:.1f}x the table"
     )
 
 

@@ -60,6 +60,8 @@ def atomic_write(path: PathLike) -> Iterator[Path]:
     try:
         with _write_errors(final):
             yield temporary
+            with temporary.open("r+b") as file:
+                os.fsync(file.fileno())  # so that a power cut leaves the old file or the whole new one
             temporary.replace(final)
     finally:
         temporary.unlink(missing_ok=True)

@@ -5,7 +5,9 @@ import numpy as np
 from starlord_like.errors import InputError, listing
 from starlord_like.files import PathLike
 from starlord_like.fitting.fit import fit
+from starlord_like.model.distributions.lists import PYTHON_MARK
 from starlord_like.posterior.posterior import Posterior
+from starlord_like.posterior.provenance import check_same_grids
 from starlord_like.samplers.base import Progress, no_progress
 from starlord_like.stars.fit import fit_star
 
@@ -20,16 +22,14 @@ def refit(saved: Posterior | PathLike, progress: Progress = no_progress) -> Post
         raise InputError("this posterior was made elsewhere and does not record its model. Fit the model file.")
     run = {"sampler": old.sampler, "seed": old.seed, "ess": old.settings["ess"], **old.settings["options"]}
     if star := old.settings.get("star"):
-        if None in star["grid"]:
-            raise InputError("this fit used a grid that has no file, so it cannot be repeated from its record.")
+        if None in star["grid"] or PYTHON_MARK in str(star["priors"]):
+            raise InputError(
+                "this fit used a grid or prior that only Python held, so it cannot be repeated from its record."
+            )
         new = fit_star(**star, **run, name=old.name, progress=progress)
     else:
         new = fit(old.model, **run, progress=progress)
-    checksums = {grid.name: grid.checksum for grid in new.grids}
-    if changed := [f"{grid.name} ({grid.path})" for grid in old.grids if checksums.get(grid.name) != grid.checksum]:
-        raise InputError(
-            f"the grid {listing(changed)} differs from the one that was fitted. Restore it, or fit afresh."
-        )
+    check_same_grids(old.grids, new.grids)
     if all(np.array_equal(new[name], old[name], equal_nan=True) for name in new if name in old):
         new.notes.append("The draws are identical to the saved ones.")
     else:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pyarrow as pa
 
 from starlord_like.catalog.job import Job, Result
@@ -19,10 +20,11 @@ from starlord_like.catalog.star_columns import plan_stars
 from starlord_like.catalog.workers import connected, run_rows
 from starlord_like.errors import InputError, listing
 from starlord_like.files import PathLike, check_outputs
-from starlord_like.fitting.fit import grids_used
 from starlord_like.fitting.settings import choose_settings, whole_number
 from starlord_like.model.model import Model
+from starlord_like.model.target import Target
 from starlord_like.model.toml_writer import model_text
+from starlord_like.posterior.provenance import grids_used
 from starlord_like.samplers.base import Progress, no_progress
 from starlord_like.stars.model import build_model
 from starlord_like.stars.observations import read_key, read_observations
@@ -104,7 +106,7 @@ class Catalog:
             given = [*star_options, *["units"] * bool(units)]
             raise InputError(f"{listing(given)} applies to the stellar model, not to a model file.")
         else:
-            subject = model if isinstance(model, Model) else Model.from_toml(model)
+            subject = model.copy() if isinstance(model, Model) else Model.from_toml(model)
             from_file = subject.sampling
             self.plan = plan_constants(open_table(table), subject, *choices)
             self.inputs = [subject.path, *(grid.path for grid in subject.grids.values())]
@@ -154,7 +156,7 @@ class Catalog:
                 if isinstance(subject, Model):
                     target = self.job.model_for(row).compile()
                     subject.grids |= target.grids
-                    return {grid.name: grid.checksum for grid in grids_used(target)}
+                    return {grid.name: grid.checksum for grid in grids_used(target)} | {"": _fingerprint(target)}
                 build_model(read_observations(row.values, subject.more_bands), subject, subject.model_sets[0]).compile()
                 break
             except InputError as error:
@@ -164,7 +166,7 @@ class Catalog:
             if faults and len({str(fault) for fault in faults}) == 1 and " is nan." not in str(faults[0]):
                 raise faults[0]
         if isinstance(subject, Model):
-            return {}
+            return {name: grid.checksum() for name, grid in subject.grids.items()}
         keys = [read_key(label, subject.more_bands) for label in self.plan.taken if label != "name"]
         wanted = USED_OUTPUTS | {f"bc_{key.quantity}" for key in keys}
         checksums = {}
@@ -183,7 +185,7 @@ class Catalog:
         return {
             "input": digest.hexdigest(),
             "model": model_text(subject) if isinstance(subject, Model) else repr(subject.as_options()),
-            "grids": self._grids,
+            "grids or functions": self._grids,
             "settings": [settings.sampler, settings.ess, settings.options],
             "seed": settings.seed,
             "folder for posteriors": str(self.job.posteriors),
@@ -197,6 +199,13 @@ class Catalog:
             except OSError as error:
                 raise InputError(f"cannot create the folder {folder}: {error.strerror}. Choose another.") from error
             check_outputs([folder / "posterior.nc"])
+
+
+def _fingerprint(target: Target) -> str:
+    """The model's values at fixed points, which change if one of its Python functions or priors does."""
+    points = target.prior_transform(np.random.default_rng(0).random((len(target.parameters), 20)))
+    log_prior, log_like, outputs = target.evaluate(points)
+    return " ".join(f"{value:.8g}" for row in (log_prior, log_like, *outputs.values()) for value in row)
 
 
 def tally(statuses: Sequence[str], flags: Sequence[str]) -> tuple[dict[str, int], dict[str, int]]:

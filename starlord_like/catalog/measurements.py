@@ -12,7 +12,7 @@ from starlord_like.errors import InputError
 from starlord_like.stars.names import is_band
 from starlord_like.stars.observations import MOST_MAGNITUDE, PLAUSIBLE, Key
 from starlord_like.stars.quantities import QUANTITIES
-from starlord_like.tables.numbers import sentinel_like
+from starlord_like.tables.numbers import as_double, sentinel_like
 from starlord_like.tables.table import Contents, Table
 
 ErrorKind = Literal["error", "asymmetric", "bounds", "signal_to_noise", "flux"]
@@ -72,7 +72,7 @@ class Measurement:
             ) from error
 
     def load(self, contents: Contents, table: Table) -> None:
-        raw, *parts = (_as_double(contents.numbers[index].values) for index in (self.column, *self.error_columns))
+        raw, *parts = (as_double(contents.numbers[index].values) for index in (self.column, *self.error_columns))
         self.values = np.where(self._is_sentinel(raw), np.nan, raw) * self.scale(table, self.column)
         if self.limit_column is not None:
             marks = contents.numbers[self.limit_column]
@@ -107,8 +107,3 @@ class Measurement:
         high = MOST_MAGNITUDE if self._is_magnitude else highest.get(quantity, 1e29)
         is_zero = (values == 0) & (quantity in QUANTITIES and QUANTITIES[quantity].is_positive)
         return is_zero | (sentinel_like(values) & ((values < 0) | (values > high)))
-
-
-def _as_double(values: Array) -> Array:
-    """Single-precision numbers as the decimals that they stand for, so that every format gives the same fit."""
-    return values.astype(str).astype(float) if values.dtype == np.float32 else values

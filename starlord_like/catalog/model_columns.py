@@ -1,14 +1,16 @@
 """From a table to the constants of a model, one set per row."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from starlord_like.catalog.plan import Plan, Row, find_column, name_column, read_columns, row_fault
 from starlord_like.errors import InputError, listing, unknown
+from starlord_like.model.distributions.lists import Named
 from starlord_like.model.model import Model
-from starlord_like.tables.numbers import outlying_sentinels
+from starlord_like.tables.numbers import as_double, outlying_sentinels
 from starlord_like.tables.table import Table
 
 
@@ -20,10 +22,7 @@ def plan_constants(
     name = name_column(table, columns, ignored)
     constants = model.constant_names()
     found = {ours.removeprefix("c."): find_column(table, theirs) for ours, theirs in columns.items() if ours != "name"}
-    defaults = {
-        key if key in constants and f"{key}_err" not in constants else f"{key}_err": error
-        for key, error in default_errors.items()
-    }
+    defaults = {_error_constant(model, key): error for key, error in default_errors.items()}
     for key in (found.keys() | defaults.keys()) - set(constants):
         raise unknown("constant", key, constants)
     for spelled in (str, str.lower):
@@ -42,10 +41,10 @@ def plan_constants(
     contents, names = read_columns(table, list(found.values()), name)
     values = {}
     for key, index in found.items():
-        values[key] = contents.numbers[index].values.astype(float)
+        values[key] = as_double(contents.numbers[index].values)
         if (holes := outlying_sentinels(values[key])) is not None and holes.any():
             contents.notes.append(f"In {table.titles[index]}, {values[key][holes][0]:g} is taken to mean no value.")
-            values[key][holes] = np.nan
+            values[key] = np.where(holes, np.nan, values[key])
 
     def row(number: int) -> Row:
         given = {key: float(column[number]) for key, column in values.items()}
@@ -59,3 +58,13 @@ def plan_constants(
     kept = {key: f"{value:g} in every row" for key, value in (model.constants | defaults).items()}
     sources = kept | {key: table.titles[index] for key, index in found.items()}
     return Plan.of(table, contents, row, {f"c.{key}": source for key, source in sources.items()}, found.values(), {})
+
+
+def _error_constant(model: Model, name: str) -> str:
+    """The constant that holds the error of a term whose value or error is this constant."""
+    for listed in model.terms.values():
+        if isinstance(listed, Named) and listed.family.measured is not None:
+            value, error = listed.arguments[listed.family.measured], str(listed.arguments[-1])
+            if f"c.{name}" in (value, error) and re.fullmatch(r"c\.\w+", error):
+                return error.removeprefix("c.")
+    return name if name.endswith("_err") else f"{name}_err"

@@ -1,6 +1,5 @@
 """Where rows are fitted: in this process, in worker processes, or on a Dask cluster."""
 
-import os
 import secrets
 import signal
 import time
@@ -15,7 +14,7 @@ import cloudpickle
 
 from starlord_like.catalog.job import Job, Result, failed
 from starlord_like.catalog.plan import Row
-from starlord_like.errors import InputError, missing_extra
+from starlord_like.errors import FitError, InputError, missing_extra
 
 CHUNK_SECONDS = 0.3
 MOST_CHUNK = 200
@@ -47,10 +46,19 @@ def run_rows(job: Job, rows: Iterator[Row], record: Record, workers: int, schedu
     suspects: deque[tuple[Row, int]] = deque()
     while waiting or suspects:
         with _processes(job, workers) if scheduler is None else _dask(job, scheduler) as pool:
+            _check_started(pool)
             if _clear(pool, suspects, record):
                 lost = _feed(pool, waiting, rows, record)
                 suspects.extend((row, 0) for row in lost)
                 waiting.extend([row] for row in islice(rows, 1))
+
+
+def _check_started(pool: Pool) -> None:
+    """Otherwise workers that cannot start would be taken for rows that kill them."""
+    try:
+        pool.submit([]).result()
+    except pool.crashes as error:
+        raise FitError("the workers could not start. Finished rows are kept; carry on with --workers 1.") from error
 
 
 def _feed(pool: Pool, waiting: deque[list[Row]], rows: Iterator[Row], record: Record) -> list[Row]:
@@ -131,7 +139,7 @@ def _processes(job: Job, workers: int) -> Iterator[Pool]:
 @contextmanager
 def connected(scheduler: Any) -> Iterator[Any]:
     """A Dask client for an address; a client or None is passed through."""
-    if not isinstance(scheduler, str | os.PathLike):
+    if not isinstance(scheduler, str):
         yield scheduler
         return
     try:

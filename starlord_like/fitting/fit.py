@@ -1,8 +1,5 @@
 """From a model to a posterior."""
 
-import platform
-import sys
-from collections import defaultdict
 from contextlib import suppress
 from functools import cache
 from typing import Any
@@ -14,18 +11,15 @@ from starlord_like.arrays import Array
 from starlord_like.errors import FitError, InputError
 from starlord_like.fitting.settings import SAMPLERS, Settings, choose_settings
 from starlord_like.fitting.verdict import judge
-from starlord_like.grid.finding import location
-from starlord_like.grid.grid import Grid
 from starlord_like.model.coverage import coverage
 from starlord_like.model.latent import LatentSpace
 from starlord_like.model.model import Model
 from starlord_like.model.target import Target
 from starlord_like.model.toml_writer import model_text
 from starlord_like.posterior.posterior import Posterior
-from starlord_like.posterior.records import GridUsed
+from starlord_like.posterior.provenance import grids_used, versions
 from starlord_like.posterior.summary import undefined_note
 from starlord_like.samplers.base import NoSupportError, Progress, Sample, no_progress
-from starlord_like.version import __version__
 
 
 def fit(
@@ -85,23 +79,6 @@ def fit_with(model: Model, settings: Settings, progress: Progress = no_progress)
         versions=versions(settings.sampler),
         _model=complete,
     )
-
-
-def grids_used(target: Target) -> list[GridUsed]:
-    outputs: dict[Grid, set[str]] = defaultdict(set)
-    for node in target.graph.interpolations:
-        outputs[node.grid].add(node.output)
-    return [
-        GridUsed(name, location(grid), grid.checksum(outputs[grid]), grid.citations)
-        for name, grid in target.grids.items()
-    ]
-
-
-def versions(sampler: str) -> dict[str, str]:
-    """Of everything that the draws depend on."""
-    libraries = [name for name in ("numpy", "scipy", "numba", sampler) if name in sys.modules]
-    own = {"starlord-like": __version__, "python": platform.python_version()}
-    return own | {name: sys.modules[name].__version__ for name in libraries}
 
 
 def sample_target(target: Target, settings: Settings, progress: Progress = no_progress) -> tuple[Sample, Array]:

@@ -91,6 +91,8 @@ def whole_number(name: str, value: Any, least: int, most: int | None = None) -> 
 
 
 def _file_options(from_file: Mapping[str, Any], chosen: str) -> tuple[dict[str, Any], list[str]]:
+    for name in from_file.keys() - {"sampler", "seed", "ess", *SAMPLERS}:
+        raise unknown("key in [sampling]", name, ["const", *SAMPLERS])
     options, idle = {}, []
     for name, sampler in SAMPLERS.items():
         for stage, table in from_file.get(name, {}).items():

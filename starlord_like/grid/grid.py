@@ -154,6 +154,8 @@ class Grid:
         """The fast path: a function of 1-D inputs that returns these outputs, or their slopes, as rows."""
         if slope_along is not None and len(self.inputs[slope_along]) == 1:
             raise InputError(f"{self.name} has no slope along {slope_along}, which has a single node.")
+        for name in set(outputs) & self.inputs.keys():
+            raise InputError(f"{name} is an input of {self.name}. Its outputs are {listing(self.outputs)}.")
         columns, table = self._table
         if not columns.keys() >= set(outputs):
             columns, table = self._table = self._interleave(outputs)

@@ -122,7 +122,7 @@ class _Compiler:
                 if isinstance(term, JointNormal):
                     whitened = call(term.residuals, *values)
                     residuals = tuple(call(itemgetter(i), whitened) for i in range(len(values)))
-                    description = f"a joint normal of {listing(term.arguments)}"
+                    description = f"a joint normal of {listing(term.arguments)} at {listing(term.mean.tolist(), 1000)}"
                     yield Term(label, description, call(term.log_pdf, whitened), values, None, residuals, True)
                 else:
                     yield Term(label, f"a Python function of {listing(term.arguments)}", call(term, *values))

@@ -50,9 +50,7 @@ def log_jacobian(graph: Graph, values: Sequence[Node], parameters: Sequence[str]
 
 def _derivative(graph: Graph, value: Node, parameter: str) -> Node:
     slopes: dict[Node, Node] = {}
-    for node in ancestry([value]):
-        if parameter not in node.parameters:
-            continue
+    for node in _smooth_ancestry(value, parameter):
         if isinstance(node.operation, Parameter):
             slopes[node] = graph.fixed(1.0)
             continue
@@ -61,6 +59,15 @@ def _derivative(graph: Graph, value: Node, parameter: str) -> Node:
             outer if inner.fixed == 1 else graph.call(np.multiply, outer, inner) for outer, inner in links
         )
     return slopes.get(value, graph.fixed(0.0))
+
+
+def _smooth_ancestry(value: Node, parameter: str) -> list[Node]:
+    """The nodes through which the value moves with the parameter. The test of a condition only picks a branch."""
+    needed = {value}
+    for node in reversed(nodes := ancestry([value])):
+        if node in needed:
+            needed.update(node.arguments[node.operation is choose :])
+    return [node for node in nodes if node in needed and parameter in node.parameters]
 
 
 def _partial(graph: Graph, node: Node, position: int) -> Node:

@@ -123,15 +123,17 @@ class LatentSpace:
         graph, target, warps = self._graph, self._target, self._warps
         # The best value must depend on the other coordinates alone, so priors that lean on `name` are drawn as
         # if it were at its median. Their true density then enters as any other warped prior's does.
-        median = np.zeros((self.size, 1))
-        at_median = target.program(*(plain_values[other] for other in target.parameters))(median)
+        row = target.parameters.index(name)
+        scores = np.hstack([np.zeros((self.size, 1)), _probes(self.size)])
+        scores[row, 1:] = np.linspace(-4, 4, scores.shape[1] - 1)
+        points = target.program(*(plain_values[other] for other in target.parameters))(scores)
         leaning = [other for other, origin in target.origins.items() if name in origin.parameters]
-        frozen = {other: _frozen_warp(target, other, at_median) for other in leaning}
+        frozen = {other: _frozen_warp(target, other, points) for other in leaning}
         if not all(frozen.values()):
             return None
         self._warps = warps | {other: warp for other, warp in frozen.items() if warp}
         plain = graph.substitute(self._residuals, self._mapped(self._z)[0])
-        offset = find_offset(target.program(*plain), target.parameters.index(name), _probes(self.size))
+        offset = find_offset(target.program(*plain), row, _probes(self.size))
         if offset is None:
             self._warps = warps
             return None
@@ -144,9 +146,13 @@ class LatentSpace:
         return values, [*factors, log_slope], [score, *guides]
 
 
-def _frozen_warp(target: Target, name: str, point: Array) -> Warp | None:
+def _frozen_warp(target: Target, name: str, points: Array) -> Warp | None:
+    """The warp of a prior as it is at the first point, or None if that leaves out what it allows at the others."""
+    prior_at = target.program(target.origins[name]).run
     with np.errstate(all="ignore"):
-        return warp_of.__wrapped__(target.program(target.origins[name]).run(point)[0])
+        frozen, (moving,) = prior_at(points[:, :1])[0], prior_at(points)
+        reach = np.abs([frozen.score(moving.quantile(z)) for z in (-3.0, 3.0)])
+    return warp_of.__wrapped__(frozen) if (reach < 6).all() else None
 
 
 @cache

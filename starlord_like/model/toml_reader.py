@@ -12,7 +12,6 @@ from starlord_like.model.model import Model
 from starlord_like.model.syntax import split_assignments
 
 MOST_BYTES = 2_000_000
-SAMPLERS = ("builtin", "emcee", "dynesty")
 _OUTPUT_KEYS = {"terminal": bool, "file": str, "corner_plot": str, "report": str, "corner_args": dict}
 
 
@@ -107,12 +106,14 @@ def _refuse_imports(_: Model, lines: Any) -> None:
 
 
 def _read_sampling(model: Model, table: dict[str, Any]) -> None:
-    kinds = {"sampler": str, "seed": int, "ess": int, "const": dict} | dict.fromkeys(SAMPLERS, dict)
+    # Any other table holds a sampler's settings, which are checked when the sampler is chosen.
+    samplers = [key for key, value in table.items() if isinstance(value, dict) and key != "const"]
+    kinds = dict.fromkeys(samplers, dict) | {"sampler": str, "seed": int, "ess": int, "const": dict}
     model.sampling = _checked_keys("[sampling]", table, kinds)
     for name, value in _entries("const", model.sampling.pop("const", {})):
         model.constant(name, value)
-    for sampler in SAMPLERS:
-        _checked_keys(f"[sampling] {sampler}", table.get(sampler, {}), {"init": dict, "run": dict})
+    for sampler in samplers:
+        _checked_keys(f"[sampling] {sampler}", table[sampler], {"init": dict, "run": dict})
 
 
 def _each(key: str, declare: Callable[[Model, str, Any], object]) -> Callable[[Model, Any], object]:

@@ -74,8 +74,9 @@ class Posterior:
     @property
     def model(self) -> "Model":
         """The model that was fitted. For a loaded posterior it is rebuilt from the file's record."""
+        from starlord_like.model.distributions.lists import PYTHON_MARK
         from starlord_like.model.toml_reader import parse_model
-        from starlord_like.model.toml_writer import PYTHON_MARK
+        from starlord_like.posterior.provenance import check_same_grids, grids_used
 
         if self._model is None:
             if not self.model_text or PYTHON_MARK in self.model_text:
@@ -84,7 +85,9 @@ class Posterior:
                     "or was made elsewhere."
                 )
             with located("the posterior's model"):
-                self._model = parse_model(self.model_text, Path.cwd())
+                model = parse_model(self.model_text, Path.cwd())
+                check_same_grids(self.grids, grids_used(model.compile()))
+            self._model = model
         return self._model
 
     def __getitem__(self, name: str) -> Array:
@@ -110,12 +113,12 @@ class Posterior:
         if name in (*self.draws, *DENSITIES, "chain", "draw"):
             raise InputError(f"the name {name} is taken. Choose another.")
         shape = self.draws[self.quantities[0]].shape
-        values = evaluate_on_draws(self, definition) if isinstance(definition, str) else np.array(definition, float)
-        if values.shape != (math.prod(shape),):
+        values = evaluate_on_draws(self, definition) if isinstance(definition, str) else np.asarray(definition)
+        if values.shape != (math.prod(shape),) or values.dtype.kind not in "fiub":
             raise InputError(
-                f"{name} needs one value for each of the {math.prod(shape)} draws, not shape {values.shape}."
+                f"{name} needs one number for each of the {math.prod(shape)} draws, not shape {values.shape}."
             )
-        self.draws[name] = values.reshape(shape)
+        self.draws[name] = values.astype(float).reshape(shape)
         self.findings += summary.undefined_note(name, values)
         self.units |= {name: unit} if unit else {}
         return self[name]

@@ -1,4 +1,4 @@
-"""The dynesty back end. It shares no search with the other samplers, so it is an independent check on them."""
+"""The dynesty back end. It shares the other samplers' coordinates but not their search, so it checks that."""
 
 import warnings
 from typing import Any
@@ -19,7 +19,6 @@ RUN_SETTINGS |= {"maxiter_batch", "maxcall_batch", "maxiter", "maxcall", "maxbat
 RUN_SETTINGS |= {"wt_kwargs", "stop_kwargs", "save_bounds"}
 
 LIVE_POINTS = 500
-_SCALE = 1.0  # wider than a standard normal, so that the unit cube resolves its far tails
 _PROBES = 1_000_000
 
 
@@ -35,17 +34,15 @@ def sample(
         raise NoSupportError
 
     def log_like(z: Array) -> float:
-        """The density over the logistic one that dynesty draws from."""
-        log_drawn = np.sum(special.log_expit(z / _SCALE) + special.log_expit(-z / _SCALE) - np.log(_SCALE))
+        """The density over the logistic one that dynesty draws from, whose far tails the unit cube resolves."""
+        log_drawn = np.sum(special.log_expit(z) + special.log_expit(-z))
         return float(density.log_density(z[:, None])[0] - log_drawn)
 
     init = {"nlive": LIVE_POINTS} | {key: value for key, value in settings.items() if key in INIT_SETTINGS}
     run = {"n_effective": int(1.5 * ess)} | {key: value for key, value in settings.items() if key in RUN_SETTINGS}
     try:
         with warnings.catch_warnings(action="ignore"):
-            sampler = dynesty.DynamicNestedSampler(
-                log_like, lambda u: _SCALE * special.logit(u), density.size, rstate=rng, **init
-            )
+            sampler = dynesty.DynamicNestedSampler(log_like, special.logit, density.size, rstate=rng, **init)
             sampler.run_nested(print_func=lambda _result, done, *_, **__: progress(done, 0), **run)
     except (TypeError, ValueError, RuntimeError) as error:
         if isinstance(error, StarlordLikeError):

@@ -16,8 +16,11 @@ _LEAST_HEARD = 0.05  # a set with less weight does not pass on its flags
 _SHOWN = ("mass", "age", "radius", "teff")
 
 
-def averaged(fits: Mapping[str, Posterior], seed: int) -> Posterior:
-    """All sets share one prior, which is not renormalised where a set has no models."""
+def averaged(fits: Mapping[str, Posterior], count: int, seed: int) -> Posterior:
+    """All sets share one prior, which is not renormalised where a set has no models.
+
+    Of the `count` sets, those with no fit have no evidence.
+    """
     evidences = np.array([fit.log_evidence for fit in fits.values()], float)
     weights = dict(zip(fits, special.softmax(evidences).tolist(), strict=True))
     best = fits[max(weights, key=weights.__getitem__)]
@@ -45,7 +48,7 @@ def averaged(fits: Mapping[str, Posterior], seed: int) -> Posterior:
         (name, flag)
         for name, fit in fits.items()
         for flag in fit.flags
-        if fit is best or (weights[name] >= _LEAST_HEARD and flag.code != "multimodal")
+        if fit is best or flag.code == "unconverged" or (weights[name] >= _LEAST_HEARD and flag.code != "multimodal")
     ]
     details = {
         "model_sets": {
@@ -69,7 +72,7 @@ def averaged(fits: Mapping[str, Posterior], seed: int) -> Posterior:
         densities={name: pooled(name) for name in best.densities},
         parameters=[name for name in best.parameters if name in names],
         ess=1 / variance,
-        log_evidence=float(special.logsumexp(evidences) - math.log(len(fits))),
+        log_evidence=float(special.logsumexp(evidences) - math.log(count)),
         log_evidence_err=math.hypot(*(weights[name] * (fit.log_evidence_err or 0) for name, fit in fits.items())),
         flags=[replace(flag, message=f"With {name}: {flag.message}") for name, flag in heard],
         findings=[

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -14,6 +15,7 @@ from starlord_like.grid.grid import Grid
 from starlord_like.model.model import Model
 from starlord_like.posterior.citations import article
 from starlord_like.posterior.posterior import Posterior
+from starlord_like.posterior.records import Flag
 from starlord_like.samplers.base import Progress, no_progress
 from starlord_like.stars.averaging import averaged
 from starlord_like.stars.model import build_model
@@ -141,11 +143,12 @@ def _fit_consistent(
         return whole, []
     plain_errors = replace(setup, fit_scatter=False)
     search = Settings("builtin", settings.seed, _SEARCH_ESS, {}, ())
-    robust = fit_with(build_model(observations, plain_errors, _leading_set(whole, setup), robust=True), search)
-    for suspects in candidate_sets(observations, whole, robust):
-        refit = _fit_sets(_without(observations, suspects), setup, settings, progress)
-        if not _fits_poorly(refit):
-            return refit, suspects
+    with suppress(FitError):
+        robust = fit_with(build_model(observations, plain_errors, _leading_set(whole, setup), robust=True), search)
+        for suspects in candidate_sets(observations, whole, robust):
+            refit = _fit_sets(_without(observations, suspects), setup, settings, progress)
+            if not _fits_poorly(refit):
+                return refit, suspects
     return whole, []
 
 
@@ -164,8 +167,11 @@ def _fit_sets(observations: Sequence[Observation], setup: Setup, settings: Setti
         raise next(iter(failures.values()))
     if len(models) == 1:
         return next(iter(fits.values()))
-    posterior = averaged(fits, settings.seed)
+    posterior = averaged(fits, len(models), settings.seed)
     posterior.notes += [f"{name} is left out: {error}" for name, error in failures.items()]
+    if lost := [name for name, error in failures.items() if isinstance(error, FitError)]:
+        advice = "It has no weight in the average. Fit it alone to see why."
+        posterior.flags.append(Flag("unconverged", f"No fit was found with {listing(lost)}. {advice}"))
     return posterior
 
 

@@ -13,7 +13,7 @@ from starlord_like.stars.bands import BANDS, is_saturated
 from starlord_like.stars.names import is_band
 from starlord_like.stars.observations import Observation
 from starlord_like.stars.quantities import QUANTITIES, REPORTED
-from starlord_like.stars.setup import Setup
+from starlord_like.stars.setup import Setup, is_fixed
 
 MOST_AV = 6.0
 DEFAULT_PRIORS: dict[str, list[Any]] = {
@@ -129,14 +129,14 @@ class _Builder:
 
     def _sampled(self, name: str, listed: list[Any]) -> float | str:
         """The fixed value, or else a parameter with this prior."""
-        if len(listed) == 1 and isinstance(listed[0], float):
+        if is_fixed(listed):
             return listed[0]
         self.model.prior(name, *listed)
         return f"p.{name}"
 
     def _declare_track_priors(self, priors: dict[str, list[Any]]) -> None:
         name = "age" if "age" in priors else "log_age"
-        if isinstance(priors[name][0], float) and len(priors[name]) == 1:
+        if is_fixed(priors[name]):
             raise InputError("on tracks the age cannot be fixed. Give it as a measurement with a small error.")
         self.model.override(f"{self.grid.name}.mass0", self._sampled("mass0", priors["mass0"]))
         self.model.prior(self._variable(name, 1), *priors[name])

@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -48,8 +49,9 @@ class Setup:
             grid.name if grid.path == _converted_path(grid.name).resolve() else location(grid)
             for grid in (*self.model_sets, *self.corrections[:-1])
         ]
-        return {"grid": grids} | {
-            key: vars(self)[key] for key in ("stars", "priors", "error_floor", "fit_scatter", "keep_all")
+        priors = {name: x if is_fixed(x) else read_list(x).as_list() for name, x in self.priors.items()}
+        return {"grid": grids, "priors": priors} | {
+            key: vars(self)[key] for key in ("stars", "error_floor", "fit_scatter", "keep_all")
         }
 
 
@@ -82,6 +84,10 @@ def read_setup(
             )
     corrections.append(_bundled("mist_bc"))
     return Setup(tuple(model_sets), tuple(corrections), stars, chosen, float(error_floor), fit_scatter, keep_all)
+
+
+def is_fixed(prior: list[Any]) -> bool:
+    return len(prior) == 1 and isinstance(prior[0], float)
 
 
 def _bundled(name: str) -> Grid:
@@ -137,11 +143,7 @@ def _read_prior(name: str, given: Any, stars: int) -> tuple[str, list[Any]]:
             raise InputError(f"a prior can be set on {listing(_WITH_PRIORS)}. Give anything else as a measurement.")
         items = [item.strip() for item in given.split(",")] if isinstance(given, str) else given
         items = list(items) if isinstance(items, list | tuple) else [items]
-        if (
-            len(items) == 1
-            and isinstance(items[0], str | int | float)
-            and isinstance(value := read_argument(items[0]), float)
-        ):
+        if len(items) == 1 and isinstance(items[0], str | Real) and isinstance(value := read_argument(items[0]), float):
             if key.quantity == "mass0":
                 raise InputError("the mass cannot be fixed. Give it as a measurement with a small error.")
             if not math.isfinite(value) or (key.quantity in ("age", "distance") and value <= 0):

@@ -85,5 +85,10 @@ def outlying_sentinels(values: Array) -> Array | None:
     suspect &= (values == low) | (values == high)
     rest = values[~suspect]
     low, high = np.fmin.reduce(rest, initial=np.inf), np.fmax.reduce(rest, initial=-np.inf)
-    reach = (high - low) * np.where(np.abs(values) < _HUGE, 0.5, 1e6)
+    reach = (high - low) * np.select([np.abs(values) >= _HUGE, values > 0], [1e6, 3], 0.5)
     return suspect & ((values < low - reach) | (values > high + reach)) if low <= high else None
+
+
+def as_double(values: Array) -> Array:
+    """Single-precision numbers as the decimals that they stand for, so that every format gives the same fit."""
+    return values.astype(str).astype(float) if values.dtype == np.float32 else values

@@ -73,7 +73,7 @@ def plain_numbers(path: Path, layout: Layout, wanted: Sequence[int]) -> Contents
         table = arrow_csv.read_csv(
             path,
             arrow_csv.ReadOptions(skip_rows=layout.first_row, column_names=names),
-            arrow_csv.ParseOptions(layout.delimiter, ignore_empty_lines=False),
+            arrow_csv.ParseOptions(delimiter=layout.delimiter, ignore_empty_lines=False),
             arrow_csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.float64()), include_columns=[names[i] for i in {0, *wanted}]
             ),

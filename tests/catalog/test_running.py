@@ -64,6 +64,23 @@ def test_resuming_keeps_the_seed_and_refuses_changes(serial):
     assert not Path("out.csv.journal").exists()
 
 
+def test_resuming_refuses_a_changed_python_function(serial):
+    def run(function, **options):
+        model = sl.Model.from_toml("model.toml").likelihood(lambda x: function(x), "p.x")
+        sl.fit_catalog("rows.csv", "out.csv", workers=1, **OPTIONS | {"model": model}, **options)
+
+    with pytest.raises(KeyboardInterrupt):
+        run(np.sin, progress=stop_after(3, interrupt))
+    with pytest.raises(sl.InputError, match="different grids or functions"):
+        run(np.cos)
+
+
+def test_a_default_error_never_fills_a_value():
+    model = sl.Model().prior("x", 0, 1).observe("x", "c.A", "c.A_sig")
+    results = sl.fit_catalog({"A": [1, np.nan], "A_sig": [np.nan, 1]}, model=model, default_errors={"A": 1}, seed=1)
+    assert results["status"].tolist() == ["ok", "failed"]
+
+
 def test_a_full_disk_stops_the_run_without_failing_rows(serial, monkeypatch):
     def connect(*arguments, **options):
         database = real(*arguments, **options)

@@ -79,6 +79,19 @@ def test_prior_on_a_falling_output_of_a_mapped_input():
     assert posterior.log_evidence == pytest.approx(0, abs=0.02)
 
 
+def test_prior_on_a_value_with_a_condition():
+    grid = sl.Grid({"x": [0, 1]}, {"A": [0, 1]})
+    model = sl.Model(grid).var("b", "3 * A - 1 if p.x > 0.5 else A").prior("v.b", "uniform", 0, 2).output("b")
+    assert stats.kstest(sl.fit(model, seed=1)["b"], stats.uniform(0, 2).cdf).statistic < 0.02
+
+
+def test_a_prior_whose_bound_moves_with_an_offset():
+    grid = sl.Grid({"x": [-5, 5]}, {"A": [-5, 5]})
+    model = sl.Model(grid).prior("x", 0, 0.1).prior("d", "uniform", 0, 10).prior("y", "uniform", 0, "p.d")
+    posterior = sl.fit(model.observe("A + p.d", 8.5, 0.05).observe("p.d - A", 8.5, 0.05).output("p.y"), seed=1)
+    assert stats.kstest(posterior["y"] / posterior["d"], "uniform").statistic < 0.02
+
+
 def test_priors_on_two_outputs_use_the_determinant():
     x, y = np.meshgrid(np.linspace(-3, 3, 13), np.linspace(-3, 3, 9), indexing="ij")
     grid = sl.Grid({"x": x[:, 0], "y": y[0]}, {"A": np.sinh(x) + y, "B": x - 2 * y})

@@ -69,6 +69,13 @@ def test_refit_repeats_or_says_what_differs(basic):
     sl.Grid(grid.inputs, {name: grid[name] + 0.01 for name in grid.outputs}).save("basic.h5")
     with pytest.raises(sl.InputError, match=r"grid basic .* differs"):
         sl.refit("fit.nc")
+    with pytest.raises(sl.InputError, match="differs"):
+        sl.Posterior.load("fit.nc").derive("a", "g.basic.A")
+
+
+def test_a_star_with_a_scipy_prior_can_be_saved():
+    sl.fit_star({"teff": (5772, 80)}, priors={"feh": stats.norm(0, 0.1), "age": np.int64(4)}, seed=1).save("star.nc")
+    assert sl.Posterior.load("star.nc").priors["feh"] == "a SciPy distribution"
 
 
 def test_compare():

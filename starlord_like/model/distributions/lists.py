@@ -14,6 +14,7 @@ from starlord_like.model.distributions.external import Histogram, SciPyDistribut
 from starlord_like.model.distributions.families import Family, find_family
 
 Argument = float | str
+PYTHON_MARK = "<Python: "  # stands, in a model's text, for what only Python can hold
 _MOST_NESTING = 4
 
 
@@ -48,7 +49,7 @@ class FromPython:
     description: str
 
     def as_list(self) -> list[Any]:
-        return [f"<Python: {self}>"]
+        return [f"{PYTHON_MARK}{self}>"]
 
     def __str__(self) -> str:
         return self.description

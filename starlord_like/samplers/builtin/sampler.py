@@ -50,7 +50,7 @@ def explore(density: Density, rng: np.random.Generator, ess: int, progress: Prog
     most_rounds = int(MOST_ROUNDS * max(1, density.size / 5) * max(ess / 2000, 0.1) ** 0.5)
     least = LEAST_TRAINING_SIZE * bulk
 
-    scouts, is_intricate = scout(density, 1.0, rng)
+    scouts, is_intricate = scout(density, rng)
     effort = GROWTH if is_intricate else 1.0
     # The scouts' own resting places count as draws, so that a peak stays in view even if no draw hits it.
     first = np.hstack([scouts.draw(int(2 * ROUND * bulk), rng), scouts.means.T])
@@ -71,7 +71,7 @@ def explore(density: Density, rng: np.random.Generator, ess: int, progress: Prog
         proposal = mixture.reweighted(0.5).widened(WIDENING ** (1 / bulk))
         if rounds % ROUNDS_PER_STAGE == 0:
             effort = min(GROWTH * effort, MOST_EFFORT)
-            scouts = scout(density, 1.0, rng).mixture
+            scouts = scout(density, rng).mixture
             proposal = Mixture.joined([(0.7, proposal), (0.3, scouts)])
         pool = _with(pool, _draw(density, proposal, int(ROUND * effort * bulk), rng), least, rng)
     raise FitError("the posterior fills too small a region to be sampled. Check for a constraint that is too tight.")

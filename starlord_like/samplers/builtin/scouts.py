@@ -16,7 +16,7 @@ from starlord_like.samplers.builtin.weights import guardians, pick
 
 SCOUTS = 256
 FIRST_PASS = 4096
-MOST_FIRST_PASSES = 256
+MOST_FIRST_POINTS = 256 * FIRST_PASS
 SPREAD = 1.1  # of the first pass, in units of the prior's width
 TETHER = 0.45  # the stiffness of the tie to the start
 REACH = 1.0  # how far along a ridge one scout's component extends
@@ -49,13 +49,13 @@ class _Place(NamedTuple):
         return _Place(*(field[scouts] for field in self))
 
 
-def scout(density: Density, effort: float, rng: np.random.Generator) -> Survey:
+def scout(density: Density, rng: np.random.Generator) -> Survey:
     size = density.size
     # Without residuals nothing is known of the likelihood's shape, so the search is wider where that is cheap.
-    count = int(SCOUTS * effort * min(1, 10 / size) * (1 if density.has_residuals else min(4, 400 / size**2))) + 8
+    count = int(SCOUTS * min(1, 10 / size) * (1 if density.has_residuals else min(4, 400 / size**2))) + 8
     finds = []
     for wave in (1, 2):
-        finds.append(_descend(density, _starts(density, wave * count, wave * effort, rng)))
+        finds.append(_descend(density, _starts(density, wave * count, wave * FIRST_PASS, rng)))
         points, log_density, curvature = map(np.concatenate, zip(*finds, strict=True))
         found = Mixture.of(np.ones(len(points)), points, covariances(curvature, REACH))
         log_mass = log_density + found.log_volumes
@@ -69,17 +69,17 @@ def scout(density: Density, effort: float, rng: np.random.Generator) -> Survey:
         if np.average(solitude, weights=np.exp(0.5 * log_mass) * solitude) < MOST_UNSEEN:
             break
     weights = np.exp(0.3 * log_mass) * solitude  # the masses are rough, so they count for little
-    kept = pick(np.log(weights), int(COMPONENTS * effort * wave * min(1, 8 / size) ** 2) + 4, rng)
+    kept = pick(np.log(weights), int(COMPONENTS * wave * min(1, 8 / size) ** 2) + 4, rng)
     kept = np.union1d(kept, guardians(shares, kept, np.exp(log_mass) * solitude))
     return Survey(found.chosen(kept, weights[kept]), is_intricate=wave > 1)
 
 
-def _starts(density: Density, count: int, effort: float, rng: np.random.Generator) -> Array:
+def _starts(density: Density, count: int, block: int, rng: np.random.Generator) -> Array:
     """Points from the better part of a first pass over the prior."""
     points, log_density = np.empty((density.size, 0)), np.empty(0)
     spread = 1 + (SPREAD - 1) * min(1, 8 / density.size)
-    for _ in range(int(MOST_FIRST_PASSES / effort)):
-        drawn = spread * rng.standard_normal((density.size, int(FIRST_PASS * effort)))
+    for _ in range(MOST_FIRST_POINTS // block):
+        drawn = spread * rng.standard_normal((density.size, block))
         values = density.log_density(drawn)
         valid = values > -np.inf
         points, log_density = np.hstack([points, drawn[:, valid]]), np.append(log_density, values[valid])
