@@ -118,7 +118,7 @@ def main():
     ]
     tables["sun"] = markdown(["given", "mass (1)", "radius (1)", "age (4.57 Gyr)"], rows)
     tables["causes"] = markdown(
-        ["test", "quantity", "stars", "bias"], [row[:4] for row in causes(bright, dwarfs, runs)]
+        ["test", "quantity", "stars", "bias"], [row[:4] for row in causes(bright, dwarfs, giants, runs)]
     )
 
     page = PAGE_FILE.read_text()
@@ -127,7 +127,7 @@ def main():
     PAGE_FILE.write_text(page)
 
 
-def causes(bright, dwarfs, runs):
+def causes(bright, dwarfs, giants, runs):
     """Changes of one thing at a time, to find where each bias comes from."""
     lum = bright.assign(ref_lum=bright["ref_radius"] ** 2 * (bright["ref_teff"] / 5772) ** 4, ref_lum_err=0)
     yield statistics("Interferometric, as above", lum, runs["Interferometric"][1], "lum")
@@ -144,6 +144,10 @@ def causes(bright, dwarfs, runs):
     dr2 = dwarfs[dwarfs["parallax_source"] == "GaiaDR2"].reset_index(drop=True)
     corrected = fitted(dr2.assign(parallax_zero_point=DR2_ZERO_POINT), ignore=["teff", "feh", *SEISMOLOGY])
     yield statistics("Dwarfs, photometry, GaiaDR2 with its zero point", dr2, corrected, "radius")
+    dr2 = giants[giants["parallax_source"] == "GaiaDR2"].reset_index(drop=True)
+    corrected = fitted(dr2.assign(parallax_zero_point=DR2_ZERO_POINT), ignore=SEISMOLOGY)
+    for quantity in ("radius", "mass"):
+        yield statistics("Giants, no seismology, GaiaDR2 with its zero point", dr2, corrected, quantity)
     seismic = dwarfs.assign(
         parallax=np.nan, **{name: np.nan for name in dwarfs if name.startswith(("TWOMASS", "Tycho", "Gaia"))}
     )
