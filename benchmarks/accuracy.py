@@ -6,7 +6,7 @@ from common import reference_stars
 import starlord_like as sl
 
 QUANTITIES = ("mass0", "age", "feh", "radius", "teff", "log_g", "distance", "Av")
-SEEDS, SCATTER_SEEDS = 20, 100
+SEEDS, SCATTER_SEEDS = 20, 200
 
 
 def worst_share(posterior, exact):

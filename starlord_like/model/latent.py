@@ -51,7 +51,7 @@ class LatentSpace:
         total = self._graph.total([total, *factors])
         self._density = target.program(total)
         self._density_and_residuals = target.program(total, *residuals, *guides)
-        self.to_parameters = target.program(*(values[name] for name in target.parameters))
+        self._parameters = target.program(*(values[name] for name in target.parameters))
 
     def log_density(self, z: Array) -> Array:
         return finite_or_impossible(self._density(z)[0])
@@ -59,6 +59,9 @@ class LatentSpace:
     def residuals(self, z: Array) -> tuple[Array, Array]:
         rows = self._density_and_residuals(z)
         return finite_or_impossible(rows[0]), rows[1:]
+
+    def to_parameters(self, z: Array) -> Array:
+        return self._parameters(z)
 
     def _guides_of(self, term: Term) -> Sequence[Node]:
         if term.distribution and term.residuals:

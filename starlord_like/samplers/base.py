@@ -20,6 +20,9 @@ class Density(Protocol):
     def residuals(self, z: Array) -> tuple[Array, Array]:
         """The log density, and rows r such that the likelihood is roughly exp(-Σr²/2), if it `has_residuals`."""
 
+    def to_parameters(self, z: Array) -> Array:
+        """The same points as values of the model's parameters."""
+
 
 # Told now and then how much is done, and of how much as far as is known.
 Progress: TypeAlias = Callable[[int, int], None]

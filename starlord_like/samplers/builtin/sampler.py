@@ -14,7 +14,7 @@ from starlord_like.samplers.builtin.mixture import Mixture
 from starlord_like.samplers.builtin.pool import Batch, Pool
 from starlord_like.samplers.builtin.refit import refit
 from starlord_like.samplers.builtin.scouts import scout
-from starlord_like.samplers.builtin.weights import copies, effective_size, normalised
+from starlord_like.samplers.builtin.weights import copies, effective_size, normalised, size_for_means
 
 # Sizes at unit effort in up to six dimensions, for the default of 2,000 effective draws.
 ROUND = 4096
@@ -97,7 +97,7 @@ def _final_pass(
     """Draw from the proposal, and go on as long as the weights are healthy and more draws are all that is lacking."""
     final = _draw(density, proposal, count, rng)
     while len(final.log_weights):
-        result = _equally_weighted(final, ess, rng)
+        result = _equally_weighted(density, final, ess, rng)
         needed = 1.1 * final.count * ess / result.ess
         if (
             result.ess >= ess
@@ -113,7 +113,7 @@ def _allowed_share(ess: int) -> float:
     return FINAL_SHARE * min(max(2000 / ess, 1), 4)
 
 
-def _equally_weighted(final: Batch, wanted: int, rng: np.random.Generator) -> Sample:
+def _equally_weighted(density: Density, final: Batch, wanted: int, rng: np.random.Generator) -> Sample:
     weights = normalised(final.log_weights)
     size, largest = effective_size(weights), float(weights.max())
     # With twice as many draws as effective points, resampling loses about a tenth of the information.
@@ -121,10 +121,9 @@ def _equally_weighted(final: Batch, wanted: int, rng: np.random.Generator) -> Sa
     kept = np.flatnonzero(counts)
     points, counts = final.points.take(kept, axis=1), counts[kept]
 
-    # The variance of each coordinate over that of its mean. The draws' repeats count against it.
+    # A parameter may have longer tails than its coordinate, or vary too widely for its variance to be a number.
     shares = counts / counts.sum()
-    squares = np.square(points - (points @ shares)[:, None]) + 1e-300
-    ess = float(np.min((squares @ shares) / (squares @ np.square(shares))))
+    ess = float(np.nanmin([size_for_means(rows, shares) for rows in (points, density.to_parameters(points))]))
 
     problems = []
     if ess < wanted:

@@ -15,6 +15,12 @@ def effective_size(weights: Array, multiples: Values = 1.0) -> float:
     return float(1 / (weights @ (weights / multiples)))
 
 
+def size_for_means(values: Array, weights: Array) -> Array:
+    """For each row, the variance of the values over that of their weighted mean."""
+    squares = np.square(values - (values @ weights)[:, None]) + 1e-300
+    return (squares @ weights) / (squares @ np.square(weights))
+
+
 def tempered(log_weights: Array, multiples: Array, least_size: float) -> Array:
     """Normalised weights, raised to about the highest power up to 1 that leaves this effective size."""
     power = 1.0
