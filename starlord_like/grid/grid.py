@@ -150,17 +150,18 @@ class Grid:
         values = values[..., 0] if isinstance(outputs, str) else values
         return RegularGridInterpolator(tuple(self.inputs.values()), values, bounds_error=False)
 
-    def lookup(self, outputs: Sequence[str], slope_along: str | None = None) -> Lookup:
-        """The fast path: a function of 1-D inputs that returns these outputs, or their slopes, as rows."""
-        if slope_along is not None and len(self.inputs[slope_along]) == 1:
-            raise InputError(f"{self.name} has no slope along {slope_along}, which has a single node.")
+    def lookup(self, outputs: Sequence[str], slopes_along: Sequence[str | None] = ()) -> Lookup:
+        """The fast path: a function of 1-D inputs that returns each output, or its slope along an input, as a row."""
+        for name in slopes_along:
+            if name is not None and len(self.inputs[name]) == 1:
+                raise InputError(f"{self.name} has no slope along {name}, which has a single node.")
         for name in set(outputs) & self.inputs.keys():
             raise InputError(f"{name} is an input of {self.name}. Its outputs are {listing(self.outputs)}.")
         columns, table = self._table
         if not columns.keys() >= set(outputs):
             columns, table = self._table = self._interleave(outputs)
-        axis = -1 if slope_along is None else list(self.inputs).index(slope_along)
-        return Lookup(self._axis_index, table, [columns[name] for name in outputs], axis)
+        axes = [-1 if name is None else list(self.inputs).index(name) for name in slopes_along or [None] * len(outputs)]
+        return Lookup(self._axis_index, table, [columns[name] for name in outputs], axes)
 
     def checksum(self, outputs: Iterable[str] | None = None) -> str:
         """SHA-256 of the axes, expressions and these outputs, whatever file they came from."""

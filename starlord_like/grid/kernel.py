@@ -3,6 +3,7 @@
 It is all in one file because numba's disk cache does not notice a changed callee in another.
 """
 
+from functools import reduce
 from typing import Any
 
 import numba
@@ -23,14 +24,14 @@ index = np.uint64
 
 
 @intrinsic
-def _blend_corners(_: Any, table: Any, origin: Any, weights: Any, steps: Any, sums: Any, p: Any, axes: Any) -> Any:
-    """Set `sums[p]` to the weighted sum, over the corners of point p's cell, of LANES neighbouring outputs.
+def _blend_corners(_: Any, table: Any, first: Any, weights: Any, places: Any, sums: Any, p: Any, axes: Any) -> Any:
+    """Set `sums[p]` to the weighted sum, over the corners of point p's cell, of LANES outputs from `first` on.
 
     numba vectorises only long loops, so this one step is spelled out in LLVM's vector operations.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        origin, p = arguments[1], arguments[5]
+        first, p = arguments[1], arguments[5]
         stored = ir.VectorType(context.get_data_type(table.dtype), LANES)
         doubles = ir.VectorType(ir.DoubleType(), LANES)
 
@@ -45,7 +46,7 @@ def _blend_corners(_: Any, table: Any, origin: Any, weights: Any, steps: Any, su
             return builder.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), LANES)(None))
 
         sides = [[in_every_lane(builder.load(address(2, a, side, p))) for side in (0, 1)] for a in range(len(axes))]
-        strides = [builder.load(address(3, a, p)) for a in range(len(axes))]
+        offsets, strides = ([builder.load(address(3, a, part, p)) for a in range(len(axes))] for part in (0, 1))
 
         def blend(axis: int, at: Any) -> Any:
             if axis == len(axes):
@@ -55,9 +56,13 @@ def _blend_corners(_: Any, table: Any, origin: Any, weights: Any, steps: Any, su
             upper = blend(axis + 1, builder.add(at, strides[axis]))
             return builder.fadd(lower, builder.fmul(sides[axis][1], upper, flags=["contract"]), flags=["contract"])
 
-        builder.store(blend(0, origin), builder.bitcast(address(4, p, 0), doubles.as_pointer()), align=1)
+        builder.store(
+            blend(0, reduce(builder.add, offsets, first)),
+            builder.bitcast(address(4, p, 0), doubles.as_pointer()),
+            align=1,
+        )
 
-    return numba.void(table, origin, weights, steps, sums, p, axes), generate
+    return numba.void(table, first, weights, places, sums, p, axes), generate
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
@@ -71,55 +76,56 @@ def interpolate(
     table: Array,
     columns: Array,
     rows: Array,
-    slope_axis: int,
+    slope_axes: Array,
     weights: Array,
-    steps: Array,
-    origins: Array,
+    places: Array,
     sums: Array,
     result: Array,
 ) -> None:
     """Fill `result[rows[k], p]` with column `columns[k]` of `table` at `points[:, p]`, or NaN off the grid.
 
-    `columns` ascends. With `slope_axis` >= 0 the result is the derivative along that axis. `weights`, `steps`,
-    `origins` and `sums` are scratch space for one chunk of points.
+    Where `slope_axes[k]` >= 0 the result is the derivative along that axis. The choices are sorted by slope axis and
+    then by column. `weights`, `places` and `sums` are scratch space for one chunk of points.
     """
     one = index(1)
     for start in range(0, points.shape[1], CHUNK):
         count = points.shape[1] - start if start + CHUNK > points.shape[1] else CHUNK
-        for p in range(count):
-            origins[p] = 0
-        for axis in range(len(strides)):
-            last, scale, stride = index(sizes[axis] - 1), bucket_scales[axis], index(strides[axis])
-            low, high = nodes[axis, 0], nodes[axis, last]
-            for p in range(count):
-                x = points[axis, index(start + p)]
-                inside = (low <= x) & (x <= high)
-                x = x if inside else low
-                bucket = index(np.int64((x - low) * scale))
-                cell, end = index(buckets[axis, bucket]), index(buckets[axis, bucket + one])
-                while cell < end:
-                    middle = (cell + end + one) >> one
-                    passed = nodes[axis, middle] <= x
-                    cell, end = (middle if passed else cell), (end if passed else middle - one)
-                if axis == slope_axis:
-                    cell = cell - one if cell == last else cell
-                    upper = 1.0 / (nodes[axis, cell + one] - nodes[axis, cell])
-                    lower = -upper
-                else:
-                    upper = (x - nodes[axis, cell]) / (nodes[axis, cell + one] - nodes[axis, cell])
-                    lower = 1.0 - upper
-                weights[axis, 0, p] = lower if inside else np.nan
-                weights[axis, 1, p] = upper
-                origins[p] += cell * stride
-                # On a node both corners are that node, so that a hole next to it does no harm.
-                steps[axis, p] = stride if upper != 0.0 else index(0)
-
-        first = index(0)
+        first, before = index(0), -2
         for k in range(len(columns)):
-            if k == 0 or columns[k] >= first + index(LANES):
-                first = columns[k]
+            along = slope_axes[k]
+            for axis in range(len(strides)):
+                # From one slope to the next, only their own axes change.
+                if k > 0 and (axis == along) == (axis == before):
+                    continue
+                last, scale, stride = index(sizes[axis] - 1), bucket_scales[axis], index(strides[axis])
+                low, high = nodes[axis, 0], nodes[axis, last]
                 for p in range(count):
-                    _blend_corners(table, origins[p] + first, weights, steps, sums, p, strides)  # type: ignore[call-arg]
+                    x = points[axis, index(start + p)]
+                    inside = (low <= x) & (x <= high)
+                    x = x if inside else low
+                    bucket = index(np.int64((x - low) * scale))
+                    cell, end = index(buckets[axis, bucket]), index(buckets[axis, bucket + one])
+                    while cell < end:
+                        middle = (cell + end + one) >> one
+                        passed = nodes[axis, middle] <= x
+                        cell, end = (middle if passed else cell), (end if passed else middle - one)
+                    if axis == along:
+                        cell = cell - one if cell == last else cell
+                        upper = 1.0 / (nodes[axis, cell + one] - nodes[axis, cell])
+                        lower = -upper
+                    else:
+                        upper = (x - nodes[axis, cell]) / (nodes[axis, cell + one] - nodes[axis, cell])
+                        lower = 1.0 - upper
+                    weights[axis, 0, p] = lower if inside else np.nan
+                    weights[axis, 1, p] = upper
+                    places[axis, 0, p] = cell * stride
+                    # On a node both corners are that node, so that a hole next to it does no harm.
+                    places[axis, 1, p] = stride if upper != 0.0 else index(0)
+
+            if along != before or columns[k] >= first + index(LANES):
+                first, before = columns[k], along
+                for p in range(count):
+                    _blend_corners(table, first, weights, places, sums, p, strides)  # type: ignore[call-arg]
             row, lane = index(rows[k]), columns[k] - first
             for p in range(count):
                 result[row, index(start + p)] = sums[p, lane]

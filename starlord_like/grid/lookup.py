@@ -49,14 +49,14 @@ def interleave(outputs: Sequence[Array]) -> Array:
 
 
 class Lookup:
-    """Interpolates chosen columns of an interleaved table."""
+    """Interpolates chosen columns of an interleaved table, or their slopes where the slope axis is not -1."""
 
-    def __init__(self, axes: AxisIndex, table: Array, columns: Sequence[int], slope_axis: int = -1) -> None:
+    def __init__(self, axes: AxisIndex, table: Array, columns: Sequence[int], slope_axes: Sequence[int]) -> None:
         strides = tuple(((len(table) - LANES + 1) // np.cumprod(axes.sizes)).tolist())
-        rows = np.argsort(columns)
+        rows = np.lexsort([columns, slope_axes])
         self._rows = len(rows)
         self._layout = (axes.nodes, axes.sizes, axes.buckets, axes.bucket_scales, strides, table)
-        self._choice = (np.array(columns, np.uint64)[rows], rows, slope_axis)
+        self._choice = (np.array(columns, np.uint64)[rows], rows, np.array(slope_axes)[rows])
 
     def __call__(self, *inputs: Values) -> Array:
         """One row per column, at points given as one number or 1-D array per input."""
@@ -64,7 +64,7 @@ class Lookup:
         for row, values in zip(points, inputs, strict=True):
             row[:] = values
         weights, sums = np.empty((len(inputs), 2, CHUNK)), np.empty((CHUNK, LANES))
-        steps, origins = np.empty((len(inputs), CHUNK), np.uint64), np.empty(CHUNK, np.uint64)
+        places = np.empty(weights.shape, np.uint64)
         result = np.empty((self._rows, points.shape[1]))
-        interpolate(points, *self._layout, *self._choice, weights, steps, origins, sums, result)
+        interpolate(points, *self._layout, *self._choice, weights, places, sums, result)
         return result

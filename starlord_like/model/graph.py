@@ -77,7 +77,7 @@ class Graph:
     def interpolate(self, what: Interpolation, point: tuple[Node, ...]) -> Node:
         self.interpolations.add(what)
         if not any(coordinate.parameters for coordinate in point):
-            lookup = what.grid.lookup([what.output], what.slope_along)
+            lookup = what.grid.lookup([what.output], [what.slope_along])
             value = lookup(*(coordinate.fixed for coordinate in point))[0, 0]
             if np.isfinite(value):
                 return self.fixed(value)

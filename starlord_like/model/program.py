@@ -21,7 +21,7 @@ class _Step(NamedTuple):
 
 
 class Program:
-    """Computes `results` from the named parameters. All outputs of a grid at one point take one lookup."""
+    """Computes `results` from the named parameters. All outputs and slopes of a grid at one point take one lookup."""
 
     def __init__(self, results: Sequence[Node], parameters: Sequence[str]) -> None:
         nodes = ancestry(results)
@@ -67,17 +67,17 @@ class Program:
 
 
 def _schedule(nodes: Sequence[Node], slot: Mapping[Node, int]) -> list[_Step]:
-    sites: dict[tuple[object, ...], dict[str, int]] = defaultdict(dict)
+    sites: dict[tuple[object, ...], dict[Interpolation, int]] = defaultdict(dict)
     for node in nodes:
         if isinstance(what := node.operation, Interpolation):
-            sites[what.grid, what.slope_along, node.arguments][what.output] = slot[node]
+            sites[what.grid, node.arguments][what] = slot[node]
     steps = []
     for node in nodes:
         arguments = [slot[argument] for argument in node.arguments]
         if isinstance(what := node.operation, Interpolation):
-            if outputs := sites.pop((what.grid, what.slope_along, node.arguments), None):
-                lookup = what.grid.lookup(list(outputs), what.slope_along)
-                steps.append(_Step(lookup, arguments, list(outputs.values()), []))
+            if wanted := sites.pop((what.grid, node.arguments), None):
+                lookup = what.grid.lookup([one.output for one in wanted], [one.slope_along for one in wanted])
+                steps.append(_Step(lookup, arguments, list(wanted.values()), []))
         elif not isinstance(what, Fixed | Parameter):
             steps.append(_Step(what, arguments, slot[node], []))
     return steps

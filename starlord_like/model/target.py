@@ -69,9 +69,7 @@ class Target:
 
     def log_posterior(self, points: ArrayLike) -> Array:
         """Prior times likelihood, not divided by the evidence."""
-        log_prior, log_like = self._densities(self._checked(points))
-        with np.errstate(invalid="ignore"):
-            return finite_or_impossible(log_prior + log_like)
+        return finite_or_impossible(self._posterior(self._checked(points))[0])
 
     def evaluate(self, points: ArrayLike) -> tuple[Array, Array, dict[str, Array]]:
         """The log prior, the log likelihood and the outputs."""
@@ -126,6 +124,10 @@ class Target:
     @cached_property
     def _densities(self) -> Program:
         return self.program(self.log_prior_node, self.log_like_node)
+
+    @cached_property
+    def _posterior(self) -> Program:
+        return self.program(self.graph.total([self.log_prior_node, self.log_like_node]))
 
     @cached_property
     def _everything(self) -> Program:

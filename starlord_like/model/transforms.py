@@ -33,7 +33,7 @@ class Transform:
 
 # In the order in which they are tried on a grid value.
 PREFIXES = {
-    "log_": Transform(np.log10, exp10, lambda x: -np.log(x) - math.log(LN10), (0, math.inf)),
+    "log_": Transform(np.log10, exp10, lambda x: -math.log(LN10) - np.log(x), (0, math.inf)),
     "exp10_": Transform(exp10, np.log10, lambda x: LN10 * x + math.log(LN10)),
     "ln_": Transform(np.log, np.exp, lambda x: -np.log(x), (0, math.inf)),
     "expn_": Transform(np.exp, np.log, lambda x: x),

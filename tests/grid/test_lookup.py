@@ -44,7 +44,7 @@ def test_broadcasts_and_takes_names():
 
 def test_slope_is_that_of_the_cell():
     grid = sl.Grid({"x": [0, 1, 3]}, {"A": [0, 2, 3]})
-    np.testing.assert_allclose(grid.lookup(["A"], "x")(np.array([0, 0.5, 1, 3])), [[2, 2, 0.5, 0.5]])
+    np.testing.assert_allclose(grid.lookup(["A"], ["x"])(np.array([0, 0.5, 1, 3])), [[2, 2, 0.5, 0.5]])
 
 
 def test_only_the_outputs_used_are_read():
@@ -66,3 +66,11 @@ def test_only_the_outputs_used_are_read():
 def test_bad_grids(inputs, outputs, message):
     with pytest.raises(sl.InputError, match=message):
         sl.Grid(inputs, outputs)
+
+
+def test_values_and_slopes_along_several_inputs_come_from_one_lookup():
+    x, y = np.array([0.0, 1, 3]), np.array([-1.0, 0, 0.5, 2])
+    grid = sl.Grid({"x": x, "y": y}, {"A": np.outer(x, y), "B": np.add.outer(2 * x, 5 * y)})
+    at_x, at_y = np.array([0, 0.4, 1, 3]), np.array([2, 0.1, 0, -1])
+    rows = grid.lookup(["A", "B", "A", "B", "A"], ["y", "x", None, "y", "x"])(at_x, at_y)
+    np.testing.assert_allclose(rows, [at_x, [2] * 4, at_x * at_y, [5] * 4, at_y], atol=1e-12)

@@ -41,4 +41,8 @@ def score_of_tails(below: Values, above: Values) -> Values:
 
 
 def within(x: Values, low: Values, high: Values, log_pdf: Values) -> Values:
-    return np.where((x >= low) & (x <= high), log_pdf, -np.inf)
+    inside = (x >= low) & (x <= high)
+    # Most blocks lie wholly inside, and testing that is far cheaper than choosing point by point.
+    if isinstance(log_pdf, np.ndarray) and log_pdf.shape == np.shape(inside) == (np.count_nonzero(inside),):
+        return log_pdf
+    return np.where(inside, log_pdf, -np.inf)

@@ -70,9 +70,12 @@ class Gamma(Distribution):
     shape: Values
     rate: Values
 
+    def __post_init__(self) -> None:
+        self._constant = self.shape * np.log(self.rate) - special.gammaln(self.shape)
+
     def log_pdf(self, x: Values) -> Values:
-        constant = self.shape * np.log(self.rate) - special.gammaln(self.shape)
-        return within(x, 0, np.inf, constant + special.xlogy(self.shape - 1, x) - self.rate * x)
+        log_x = np.log(np.maximum(x, 5e-324))  # finite at 0, where a shape of 1 multiplies it by 0
+        return within(x, 0, np.inf, self._constant + (self.shape - 1) * log_x - self.rate * x)
 
     def score(self, x: Values) -> Values:
         scaled = np.maximum(x, 0) * self.rate
@@ -144,9 +147,10 @@ class TruncatedExponential(Distribution):
 
     def __post_init__(self) -> None:
         self._kept = -np.expm1(self.rate * (self.low - self.high))
+        self._log_peak = np.log(self.rate / self._kept)
 
     def log_pdf(self, x: Values) -> Values:
-        return within(x, self.low, self.high, np.log(self.rate / self._kept) - self.rate * (x - self.low))
+        return within(x, self.low, self.high, self._log_peak - self.rate * (x - self.low))
 
     def score(self, x: Values) -> Values:
         x = np.clip(x, self.low, self.high)

@@ -1,7 +1,7 @@
 """Distributions made of other distributions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 from itertools import accumulate, pairwise
 
@@ -22,11 +22,20 @@ class Mixture(Distribution):
 
     weights: Sequence[Values]
     parts: Sequence[Distribution]
+    _leaves: list[tuple[Values, Distribution]] = field(init=False)
+
+    def __post_init__(self) -> None:
+        # A mixture within a mixture would take a logarithm and an exponential for nothing.
+        self._leaves = [
+            (np.log(weight) + log_share, leaf)
+            for weight, part in zip(self.weights, self.parts, strict=True)
+            for log_share, leaf in (part._leaves if type(part) is Mixture else [(0.0, part)])
+        ]
 
     def log_pdf(self, x: Values) -> Values:
-        logs = [np.log(weight) + part.log_pdf(x) for weight, part in zip(self.weights, self.parts, strict=True)]
-        top = np.maximum(reduce(np.maximum, logs), -1e300)
-        return top + np.log(sum(np.exp(log - top) for log in logs))
+        logs = [log_weight + leaf.log_pdf(x) for log_weight, leaf in self._leaves]
+        top = reduce(np.maximum, logs, -1e300)
+        return top + np.log(reduce(np.add, [np.exp(log - top) for log in logs]))
 
     def score(self, x: Values) -> Values:
         scores = [part.score(x) for part in self.parts]
@@ -62,8 +71,7 @@ class Spliced(Mixture):
         super().__init__([mass / sum(masses) for mass in masses], parts)
 
     def log_pdf(self, x: Values) -> Values:
-        logs = [np.log(weight) + part.log_pdf(x) for weight, part in zip(self.weights, self.parts, strict=True)]
-        return reduce(np.maximum, logs)
+        return reduce(np.maximum, [log_weight + leaf.log_pdf(x) for log_weight, leaf in self._leaves])
 
     def quantile(self, z: Values) -> Values:
         below, above = special.ndtr(z), special.ndtr(-z)
@@ -111,7 +119,7 @@ class Transformed(Distribution):
     def log_pdf(self, x: Values) -> Values:
         low, high = self.transform.domain
         log_pdf = self.base.log_pdf(self.transform.forward(x)) + self.transform.log_slope(x)
-        return np.where((x > low) & (x < high), log_pdf, -np.inf)
+        return log_pdf if low == -np.inf else np.where((x > low) & (x < high), log_pdf, -np.inf)
 
     def score(self, x: Values) -> Values:
         return self.base.score(self.transform.forward(np.clip(x, *self.transform.domain)))
