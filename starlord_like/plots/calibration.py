@@ -22,7 +22,7 @@ def rank_plot(calibration: Calibration) -> Figure:
     spread = 2 * (expected * (1 - 1 / bins)) ** 0.5
     for axes, (name, ranks) in zip(grid.flat, calibration.ranks.items(), strict=False):
         axes.axhspan(expected - spread, expected + spread, color=GREY, alpha=0.2, linewidth=0)
-        axes.hist(ranks, bins, (0, 1), histtype="step", color=BLUE)
+        axes.hist(ranks, bins, range=(0, 1), histtype="step", color=BLUE)
         axes.set(title=plain(name), xlim=(0, 1), xticks=(0, 0.5, 1))
     for axes in grid.flat[len(calibration.ranks) :]:
         axes.set_visible(False)

@@ -68,9 +68,8 @@ def sentinel_like(values: Array) -> Array:
     """Where a value is one of the numbers that archives and codes write for "none", such as -99 or 9999."""
     sizes = np.abs(values)
     found = sizes >= _HUGE
-    near = np.flatnonzero(
-        (sizes > 9.98) & (sizes < 1e5) & (np.abs(sizes - 10.0 ** np.rint(np.log10(sizes + 1))) < 1.01)
-    )
+    near = np.flatnonzero((sizes > 9.98) & (sizes < 1e5))
+    near = near[np.abs(sizes[near] - 10.0 ** np.rint(np.log10(sizes[near] + 1))) < 1.01]
     found[near] = np.isin(np.round(sizes[near].astype(float), 4), _SENTINELS)
     return found
 

@@ -46,6 +46,13 @@ def _write_parquet(table: pa.Table, units: Mapping[str, str], path: Path) -> Non
     parquet.write_table(table.cast(pa.schema(fields)), path)
 
 
+def _astropy_unit(name: str, unit: str) -> str | None:
+    """astropy converts by a column's unit, so that of a logarithm must say that it is one."""
+    if name.startswith("log_") and unit not in ("", "dex"):
+        return f"dex({'cm/s2' if unit == 'cgs' else unit})"
+    return unit or None
+
+
 def _write_with_astropy(table: pa.Table, units: Mapping[str, str], path: Path) -> None:
     from astropy.table import Column, Table
 
@@ -56,7 +63,7 @@ def _write_with_astropy(table: pa.Table, units: Mapping[str, str], path: Path) -
         if pa.types.is_string(column.type):
             # FITS holds ASCII only, so other letters are written as \u escapes.
             values = [text.encode("ascii", "backslashreplace") for text in values] if is_fits else values.tolist()
-        columns.append(Column(values, name, unit=units.get(name) or None))
+        columns.append(Column(values, name, unit=_astropy_unit(name, units.get(name, ""))))
     with warnings.catch_warnings(action="ignore"):  # about units, such as dex, that the format does not list
         Table(columns, copy=False).write(path, format="fits" if is_fits else "ascii.ecsv")
 

@@ -147,3 +147,9 @@ def test_results_files(suffix, examples):
     assert written["radius_p50"][0] == results["radius_p50"][0]
     assert written["name"][0] == ("'=1+1" if "csv" in suffix else "=1+1")
     assert suffix in ("csv", "parquet") or written["radius_p50"].unit == "solRad"
+
+
+def test_a_logarithm_has_a_logarithmic_unit(examples):
+    results = sl.fit_catalog("stars.csv", "out.ecsv", seed=1, workers=1)
+    ages = Table.read("out.ecsv")["log_age_p50"].quantity.physical.to_value("Gyr")
+    assert ages == pytest.approx(results["age_p50"].to_numpy(), rel=1e-3)
