@@ -1,6 +1,7 @@
 """`fit_catalog`: plan the columns, fit what the journal does not yet hold, and write the results."""
 
 import hashlib
+import inspect
 import os
 import re
 from collections import Counter
@@ -37,7 +38,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MOST_WORKERS = 1024
-_STAR_OPTIONS = ("grid", "stars", "priors", "error_floor", "fit_scatter", "keep_all")
+_STAR_OPTIONS = tuple(inspect.signature(read_setup).parameters)
 _ROWS_TRIED = 50
 
 
@@ -101,7 +102,7 @@ class Catalog:
         if model is None:
             subject, from_file = read_setup(**star_options), {}
             self.plan: Plan = plan_stars(open_table(table), *choices, units or {}, subject.more_bands)
-            self.inputs = [grid.path for grid in (*subject.model_sets, *subject.corrections)]
+            self.inputs = [grid.path for grid in subject.grids]
         elif star_options or units:
             given = [*star_options, *["units"] * bool(units)]
             raise InputError(f"{listing(given)} applies to the stellar model, not to a model file.")
@@ -109,7 +110,7 @@ class Catalog:
             subject = model.copy() if isinstance(model, Model) else Model.from_toml(model)
             from_file = subject.sampling
             self.plan = plan_constants(open_table(table), subject, *choices)
-            self.inputs = [subject.path, *(grid.path for grid in subject.grids.values())]
+            self.inputs = subject.files()
         self._seed_is_free = seed is None and "seed" not in from_file
         folder = None if posteriors is None else Path(posteriors).expanduser().resolve()
         self.job = Job(subject, choose_settings(from_file, sampler, seed, ess, **options), folder)
@@ -170,7 +171,7 @@ class Catalog:
         keys = [read_key(label, subject.more_bands) for label in self.plan.taken if label != "name"]
         wanted = USED_OUTPUTS | {f"bc_{key.quantity}" for key in keys}
         checksums = {}
-        for grid in (*subject.model_sets, *subject.corrections):
+        for grid in subject.grids:
             if outputs := [name for name in grid.outputs if name in wanted]:
                 grid.lookup(outputs)
             checksums[grid.name] = grid.checksum(outputs)

@@ -19,6 +19,8 @@ from starlord_like.stars.observations import read_observations
 from starlord_like.stars.setup import Setup
 
 Result = dict[str, Any]  # one row of the results, by column
+# The endings of a quantity's columns. Each group stands together in the results.
+ENDINGS = (("p16", "p50", "p84"), ("err_total",))
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,7 @@ def _summarised(row: Row, posterior: Posterior) -> Result:
     result = {"name": row.name, "status": "flagged" if flags else "ok", "flags": flags}
     numbers = {"ess": posterior.ess, "log_evidence": posterior.log_evidence}
     summary, details = posterior.summary(), posterior.details
-    for keys in (("p16", "p50", "p84"), ("err_total",)):
+    for keys in ENDINGS:
         numbers |= {f"{name}_{key}": values[key] for name, values in summary.items() for key in keys if key in values}
     numbers |= {f"p_{state}": share for state, share in details.get("state", {}).items()}
     numbers |= {f"weight_{name}": fit["weight"] for name, fit in details.get("model_sets", {}).items()}

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from starlord_like.arrays import Array
-from starlord_like.catalog.job import Result
+from starlord_like.catalog.job import ENDINGS, Result
 from starlord_like.errors import InputError, listing
 
 _TEXT_COLUMNS = ("name", "status", "flags")
@@ -96,7 +96,6 @@ class Journal:
             )
             schema = pa.schema([(name, pa.string() if name in _TEXT_COLUMNS else pa.float64()) for name in names])
             parts.append(pa.Table.from_pylist(batch, schema))
-        endings = ("p16", "p50", "p84", "err_total")
         return pa.concat_tables(parts, promote_options="default"), {
-            f"{q}_{end}": unit for q, unit in units.items() for end in endings
+            f"{q}_{end}": unit for q, unit in units.items() for group in ENDINGS for end in group
         }

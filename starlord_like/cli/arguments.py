@@ -2,7 +2,6 @@
 
 from argparse import Namespace
 from collections.abc import Iterable
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from starlord_like.errors import InputError, unknown
@@ -67,7 +66,3 @@ def model_with_constants(path: str, settings: Iterable[str]) -> "Model":
             raise unknown("constant", name, known)
         model.constant(name, value)
     return model
-
-
-def files_of(model: "Model") -> list[Path | None]:
-    return [model.path, *(grid.path for grid in model.grids.values())]

@@ -33,7 +33,7 @@ def star(options: Namespace) -> None:
             note(line)
     setup = read_setup(**arguments.stellar(options))
     observations = read_observations(given, setup.more_bands)
-    inputs = [*map(Path, files), *(grid.path for grid in (*setup.model_sets, *setup.corrections))]
+    inputs = [*map(Path, files), *(grid.path for grid in setup.grids)]
     settings = choose_settings({}, **arguments.sampling(options))
     if options.write_model:
         check_outputs([options.write_model], inputs)

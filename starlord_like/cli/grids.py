@@ -26,6 +26,7 @@ def import_(options: Namespace) -> None:
     mentioned = [key.name for text in derived.values() for key in references_in(parse(text)) if not key.kind]
     per_file = arguments.pairs(options.file_values, "--file-values NAME=VALUE,...")
     missing = arguments.names(options.missing)
+    units = arguments.pairs(options.unit, "--unit NAME=UNIT")
     grid = Grid.from_table(
         options.items,
         options.inputs,
@@ -37,10 +38,10 @@ def import_(options: Namespace) -> None:
         or None,
         name=as_name(Path(options.output).stem),
         derived=derived,
-        units=arguments.pairs(options.unit, "--unit NAME=UNIT"),
+        units=units,
         citations=options.cite,
     )
-    for name in (*mentioned, *arguments.pairs(options.unit, "")):
+    for name in (*mentioned, *units):
         if not spelling_in(grid, name):
             raise unknown("value of the grid", name, grid.names)
     grid.save(options.output)

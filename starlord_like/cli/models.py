@@ -63,7 +63,7 @@ def _print_sections(sections: dict[str, dict[str, Any]]) -> None:
 
 def calibrate(options: Namespace) -> None:
     model = _model_to_calibrate(options)
-    check_outputs([options.plot], arguments.files_of(model))
+    check_outputs([options.plot], model.files())
     if options.plot:
         from starlord_like.plots import rank_plot, style
 

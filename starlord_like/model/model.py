@@ -76,6 +76,10 @@ class Model:
 
         return compile_model(self)
 
+    def files(self) -> list[Path | None]:
+        """The model's own file and those of its grids, which no output may land on."""
+        return [self.path, *(grid.path for grid in self.grids.values())]
+
     def copy(self) -> Self:
         """A model that can be changed without changing this one. Grids are shared."""
         twin = copy.copy(self)

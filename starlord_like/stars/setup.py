@@ -43,6 +43,10 @@ class Setup:
     def more_bands(self) -> tuple[str, ...]:
         return tuple(name[3:] for grid in self.corrections[:-1] for name in grid.outputs if name.startswith("bc_"))
 
+    @property
+    def grids(self) -> tuple[Grid, ...]:
+        return (*self.model_sets, *self.corrections)
+
     def as_options(self) -> dict[str, Any]:
         """The arguments of `read_setup` that give this setup again."""
         grids = [
