@@ -11,10 +11,13 @@ from numba.core import caching, serialize
 
 
 def compiled(**options: bool) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Compile a kernel when it is first called. Where no folder can be written, each process compiles anew."""
+    """Compile a kernel when it is first called. Where no folder can be written, each process compiles anew.
+
+    A kernel cannot allocate. So it needs none of numba's runtime, and loads from the cache without the compiler.
+    """
 
     def decorate(function: Callable[..., None]) -> Callable[..., None]:
-        kernel: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)  # type: ignore[call-overload]
+        kernel: Any = numba.njit(nogil=True, error_model="numpy", _nrt=False, **options)(function)  # type: ignore[call-overload]
         with suppress(RuntimeError):
             kernel._cache = _HealingCache(function)  # as `cache=True` does with numba's own
         return kernel
@@ -39,7 +42,7 @@ class _HealingCache(caching.FunctionCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
-            result = super().load_overload(signature, context)
+            result = self._load_overload(signature, context)  # the public one first loads the compiler, for 0.3 s
         except Exception:  # unpickling raises any class of error
             with suppress(OSError):
                 self.flush()

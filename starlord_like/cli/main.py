@@ -19,7 +19,7 @@ def start() -> int:
     """`main` in a process of its own, tuned to start and end quickly."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # no fit uses more
     # Importing numba makes a million lasting objects, which the collector would otherwise scan again and again.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # as a batch queue stops a job; tidy up as for Ctrl-C
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # an ASCII locale has no ±

@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -233,6 +234,7 @@ class Declarations:
         return f"<Model: priors on {listing(key.label for key in self.priors)}; terms on {listing(terms)}>"
 
 
+@lru_cache(maxsize=4096)
 def _read_key(text: str, default_kind: str) -> Reference:
     """`name`, `p.name`, `v.name` or `grid.name`, each with an optional suffix."""
     text = text.strip()

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from numbers import Real
 from typing import Any
 
@@ -148,14 +149,22 @@ def listed_measurement(typed: Typed) -> list[float | str]:
 
 def read_argument(item: object) -> float | str:
     """A number, quoted or not, or else the text of an expression."""
-    if isinstance(item, bool) or not isinstance(item, Real | str):
+    if isinstance(item, str):
+        return _number_or_text(item)
+    if isinstance(item, bool) or not isinstance(item, Real):
         raise InputError(f"expected a number or an expression in quotes, not {item!r:.80}.")
     try:
-        return float(plain_signs(item) if isinstance(item, str) else item)
-    except ValueError:
-        return str(item)
+        return float(item)
     except OverflowError as error:
         raise InputError("a number is too large.") from error
+
+
+@lru_cache(maxsize=4096)
+def _number_or_text(text: str) -> float | str:
+    try:
+        return float(plain_signs(text))
+    except ValueError:
+        return str(text)
 
 
 def _read_mixture(items: list[Any], depth: int) -> Mixed:

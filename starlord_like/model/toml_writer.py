@@ -19,6 +19,7 @@ from starlord_like.seals import Kind, seal
 
 MODEL = Kind("model")
 _LINE_WIDTH = 100
+_as_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 
 def write_model(model: Declarations, path: PathLike | None, *, overwrite: bool) -> str:
@@ -95,4 +96,4 @@ def _toml(value: object) -> str:
         is_long = len(items) > 7 and len(", ".join(items)) > _LINE_WIDTH
         return "[\n" + "".join(f"    {item},\n" for item in items) + "]" if is_long else f"[{', '.join(items)}]"
     # JSON's strings, integers and booleans are TOML's; its infinities and NaN are not.
-    return repr(float(value)) if isinstance(value, float) else json.dumps(value, ensure_ascii=False, default=str)
+    return repr(float(value)) if isinstance(value, float) else _as_json(value)

@@ -27,7 +27,7 @@ class ReadOnlyDict(dict):
 def read_only(value: Any) -> Any:
     if type(value) in (list, tuple):
         return ReadOnlyList(map(read_only, value))
-    if isinstance(value, dict):
+    if isinstance(value, dict) and not isinstance(value, ReadOnlyDict):
         return ReadOnlyDict({key: read_only(item) for key, item in value.items()})
     if isinstance(value, np.ndarray):
         value.flags.writeable = False

@@ -9,7 +9,7 @@ from starlord_like.arrays import Array
 from starlord_like.posterior.posterior import Posterior
 from starlord_like.posterior.records import Flag
 from starlord_like.stars.priors import OLDEST, YOUNGEST
-from starlord_like.stars.states import may_be_contracting, some_draws
+from starlord_like.stars.states import contracting_among, some_draws
 
 PAIR_LIGHT = 0.15  # a companion counts once it gives this share of the light
 YOUNG_AGE = 0.1  # Gyr; a star counts as young if it is also still contracting
@@ -22,10 +22,20 @@ _YOUNG = f"young (under {YOUNG_AGE:g} Gyr) and still contracting"
 
 
 class Kind(NamedTuple):
-    """What the star may be, with the medians that it then has."""
+    """What the star may be, and the draws in which it is that."""
 
     probability: float
-    medians: str
+    posterior: Posterior
+    members: Array
+    is_pair: bool = False
+
+    def __str__(self) -> str:
+        forms = {"mass": "{:.3g} Msun", "radius": "{:.3g} Rsun", "age": "{:.2g} Gyr"}
+        forms |= {"q": "mass ratio {:.2f}"} if self.is_pair else {}
+        medians = (
+            form.format(np.median(some_draws(self.posterior, name)[self.members])) for name, form in forms.items()
+        )
+        return f"{_share(self.probability)}: {', '.join(medians)}"
 
 
 class Alternatives(NamedTuple):
@@ -38,8 +48,8 @@ class Alternatives(NamedTuple):
 
 def looks_ancient(posterior: Posterior) -> bool:
     """A dwarf of the disc gets a great age by being too bright, as a young one is. Draws are too few to show that."""
-    age, log_g, feh = (np.median(some_draws(posterior, name)) for name in ("age", "log_g", "feh"))
-    return bool(age > _ANCIENT and log_g > _DWARF_LOG_G and feh > _DISC_FEH)
+    least = {"age": _ANCIENT, "log_g": _DWARF_LOG_G, "feh": _DISC_FEH}
+    return all(np.mean(some_draws(posterior, name) > bound) > 0.5 for name, bound in least.items())
 
 
 def youth_by_evidence(if_young: Posterior, whole: Posterior) -> Kind:
@@ -62,7 +72,7 @@ def young_or_binary(
         is_pair = some_draws(posterior, "companion_light") > PAIR_LIGHT
         chances["p_binary"] = float(is_pair.mean())
         words.append(f"an unresolved pair: {_share(chances['p_binary'])}")
-        kinds["an older, unresolved pair"] = _kind(posterior, is_pair & ~is_young, with_ratio=True)
+        kinds["an older, unresolved pair"] = _kind(posterior, is_pair & ~is_young, is_pair=True)
     kinds["single and older" if len(kinds) > 1 else "older"] = _kind(posterior, ~is_young & ~is_pair)
 
     least = _ALLOWED * _PRIOR_OF_YOUTH if tested else LIVE_YOUTH
@@ -70,24 +80,20 @@ def young_or_binary(
         "age_min or age_max for its age": least < young.probability < 1 - LIVE_YOUTH and not is_age_known,
         "--prior q=0 for a single star": is_pair.mean() > LIVE_PAIR and not is_pairing_known,
     }
-    options = "; ".join(f"{name} ({_share(x.probability)}: {x.medians})" for name, x in kinds.items() if x.probability)
-    known = ", and ".join(text for text, is_live in advice.items() if is_live)
-    message = (
-        f"The data allow a star that is {options}. These chances rest on the priors. If you know more, give {known}."
-    )
-    flag = Flag("young_or_binary", message) if known else None
+    flag = None
+    if known := ", and ".join(text for text, is_live in advice.items() if is_live):
+        options = "; ".join(f"{name} ({kind})" for name, kind in kinds.items() if kind.probability)
+        advised = f"These chances rest on the priors. If you know more, give {known}."
+        flag = Flag("young_or_binary", f"The data allow a star that is {options}. {advised}")
     return Alternatives(chances, f"Chance that it is {'; '.join(words)}.", flag)
 
 
 def _is_young(posterior: Posterior) -> Array:
-    return (some_draws(posterior, "age") < YOUNG_AGE) & may_be_contracting(posterior)
+    return contracting_among(some_draws(posterior, "age") < YOUNG_AGE, posterior)
 
 
-def _kind(posterior: Posterior, members: Array, *, with_ratio: bool = False) -> Kind:
-    forms = {"mass": "{:.3g} Msun", "radius": "{:.3g} Rsun", "age": "{:.2g} Gyr"}
-    forms |= {"q": "mass ratio {:.2f}"} if with_ratio else {}
-    medians = (form.format(np.median(some_draws(posterior, name)[members])) for name, form in forms.items())
-    return Kind(float(members.mean()), ", ".join(medians) if members.any() else "")
+def _kind(posterior: Posterior, members: Array, *, is_pair: bool = False) -> Kind:
+    return Kind(float(members.mean()), posterior, members, is_pair)
 
 
 def _share(probability: float) -> str:

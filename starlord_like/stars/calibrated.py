@@ -1,5 +1,6 @@
 """The grids that make the stellar model true to real stars. grids/README.md says how they were made."""
 
+from functools import cache
 from typing import NamedTuple
 
 from starlord_like.grid.finding import BUNDLED_PREFIX, find_grid
@@ -20,5 +21,6 @@ class CalibratedGrids(NamedTuple):
     errors: Grid  # the sizes of the models' errors, and those of each band that has few calibrators
 
 
+@cache
 def calibrated_grids() -> CalibratedGrids:
     return CalibratedGrids(**{role: find_grid(BUNDLED_PREFIX + name) for role, name in FILES.items()})

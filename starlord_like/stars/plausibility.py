@@ -21,8 +21,7 @@ _UNLIKE = (
 
 def with_stellar_flags(posterior: Posterior, given: Collection[str]) -> list[Flag]:
     """The posterior's flags and these. `given` names what was measured or has the user's own prior."""
-    is_far = any(abs(np.median(x)) > _FAR for name, x in posterior.unlisted.items() if name.startswith("track_"))
-    flags = [replace(x, message=x.message + _UNLIKE) if x.code == "poor_fit" and is_far else x for x in posterior.flags]
+    flags = [_explained(flag, posterior) if flag.code == "poor_fit" else flag for flag in posterior.flags]
     codes, age, feh = {flag.code for flag in flags}, some_draws(posterior, "age"), some_draws(posterior, "feh")
     # The priors of age and composition are independent, so bad data can lead to a pair of them that no star has.
     if "poor_fit" not in codes and "feh" not in given and np.mean((age < _YOUNG) & (feh < _METAL_POOR)) > 0.5:
@@ -31,7 +30,12 @@ def with_stellar_flags(posterior: Posterior, given: Collection[str]) -> list[Fla
             "has. Check the measurements, or give the star's feh."
         )
         flags.append(Flag("poor_fit", message))
-    if "grid_edge" not in codes and not {"age", "log_age"} & set(given) and np.median(age) < _AT_THE_START:
+    if "grid_edge" not in codes and not {"age", "log_age"} & set(given) and np.mean(age < _AT_THE_START) > 0.5:
         message = "The ages pile up at 1 Myr, where the prior starts. The star may be younger, and its mass wrong."
         flags.append(Flag("grid_edge", message, ("log_age",)))
     return flags
+
+
+def _explained(poor_fit: Flag, posterior: Posterior) -> Flag:
+    is_far = any(abs(np.median(x)) > _FAR for name, x in posterior.unlisted.items() if name.startswith("track_"))
+    return replace(poor_fit, message=poor_fit.message + _UNLIKE) if is_far else poor_fit

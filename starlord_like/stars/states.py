@@ -5,10 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from starlord_like.arrays import Array
-from starlord_like.grid.finding import BUNDLED_PREFIX, find_grid
 from starlord_like.grid.grid import Grid
 from starlord_like.posterior.posterior import Posterior
-from starlord_like.stars.calibrated import FILES
+from starlord_like.stars.calibrated import calibrated_grids
 
 STATES = ("pre_main_sequence", "main_sequence", "subgiant", "giant", "core_helium_burning")
 # After the main sequence, a star counts as a giant once it is both this large and this cool.
@@ -22,10 +21,10 @@ def state_probabilities(posterior: Posterior, model_set: Grid) -> dict[str, floa
         return {}
     point = {name: some_draws(posterior, name) for name in model_set.inputs}
     point["feh"] = some_draws(posterior, "metals") if "alpha" in posterior else point["feh"]
-    phase = model_set(**point, outputs="phase")
+    phase = model_set.lookup(["phase"])(*point.values())[0]
     is_giant = (some_draws(posterior, "log_g") < GIANT_LOG_G) & (some_draws(posterior, "teff") < GIANT_TEFF)
     # PARSEC calls its lightest stars pre-main-sequence at every age.
-    is_contracting = (phase < -0.5) & may_be_contracting(posterior)
+    is_contracting = contracting_among(phase < -0.5, posterior)
     tests = [is_contracting, phase < 1, (phase < 2.5) & ~is_giant, (phase < 2.5) | (phase > 3.5)]
     states = np.select(tests, [0, 1, 2, 3], 4)
     return dict(zip(STATES, (np.bincount(states, minlength=len(STATES)) / len(states)).tolist(), strict=True))
@@ -36,12 +35,13 @@ def states_in_words(probabilities: Mapping[str, float]) -> str:
     return "Evolutionary state: " + ", ".join(f"{name} {share:.0%}".replace("_", " ") for share, name in likely) + "."
 
 
-def may_be_contracting(posterior: Posterior) -> Array:
-    """Whether a star of this mass and age has yet to reach the main sequence, by MIST."""
-    dwarfs = find_grid(BUNDLED_PREFIX + FILES["companions"])
-    point = (some_draws(posterior, name) for name in ("feh", "log_age", "mass0"))
+def contracting_among(chosen: Array, posterior: Posterior) -> Array:
+    """Those of the chosen draws in which a star of that mass and age has yet to reach the main sequence, by MIST."""
+    dwarfs, is_contracting = calibrated_grids().companions, chosen.copy()
+    point = (some_draws(posterior, name)[chosen] for name in ("feh", "log_age", "mass0"))
     inside = (np.clip(x, nodes[0], nodes[-1]) for x, nodes in zip(point, dwarfs.inputs.values(), strict=True))
-    return dwarfs(*inside, outputs="phase") < -0.01
+    is_contracting[chosen] = dwarfs.lookup(["phase"])(*inside)[0] < -0.01
+    return is_contracting
 
 
 def some_draws(posterior: Posterior, name: str) -> Array:
