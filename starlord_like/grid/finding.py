@@ -4,7 +4,7 @@ import os
 import sys
 import zipfile
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 import h5py
@@ -13,8 +13,10 @@ import platformdirs
 from starlord_like.errors import InputError, located, unknown
 from starlord_like.files import PathLike, existing_file
 from starlord_like.grid.grid import Grid
+from starlord_like.grid.keeping import kept_in
 from starlord_like.grid.netcdf import file_stamp, read_grid
 from starlord_like.grid.starlord_npz import read_starlord_grid
+from starlord_like.version import __version__
 
 BUNDLED = Path(__file__).resolve().parent / "bundled"
 BUNDLED_PREFIX = "bundled:"  # names a grid of this package even where a user's own has the same name
@@ -66,11 +68,15 @@ def find_grid(source: PathLike, beside: Sequence[Path] = (Path(),)) -> Grid:
     )
 
 
+def is_bundled(grid: Grid) -> bool:
+    return grid.path is not None and grid.path.parent == BUNDLED
+
+
 def location(grid: Grid, folder: Path | None = None) -> str | None:
     """What finds this grid again, relative to `folder` if it lies inside. None for a grid that has no file."""
     if grid.path is None:
         return None
-    if grid.path.parent == BUNDLED:
+    if is_bundled(grid):
         return BUNDLED_PREFIX + grid.path.stem
     return (grid.path.relative_to(folder) if folder and grid.path.is_relative_to(folder) else grid.path).as_posix()
 
@@ -87,7 +93,7 @@ def _folders(beside: Sequence[Path]) -> list[Path]:
 
 
 @lru_cache(maxsize=16)
-def _open_once(path: Path, _stamp: tuple[int, int, int]) -> Grid:
+def _open_once(path: Path, stamp: tuple[int, int, int]) -> Grid:
     """Repeated fits share one grid, and with it the outputs already read."""
     if h5py.is_hdf5(path):
         contents = read_grid(path)
@@ -99,4 +105,6 @@ def _open_once(path: Path, _stamp: tuple[int, int, int]) -> Grid:
         )
     grid = Grid(**vars(contents))
     grid.path = path
+    if is_bundled(grid):
+        grid.layout.keep = partial(kept_in, user_folder().parent / "cache" / path.stem, f"{__version__}-{stamp[0]:x}")
     return grid

@@ -3,10 +3,8 @@
 import copy
 import hashlib
 import html
-import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,27 +15,16 @@ from starlord_like.arrays import Array
 from starlord_like.errors import InputError, listing, require_known, unknown
 from starlord_like.files import PathLike
 from starlord_like.grid.contents import MOST_INPUTS, GridContents, check_shape
-from starlord_like.grid.lookup import AxisIndex, Lookup, interleave
+from starlord_like.grid.layout import Columns, Layout
+from starlord_like.grid.lookup import Lookup
 from starlord_like.grid.names import check_name
 from starlord_like.grid.netcdf import write_grid
+from starlord_like.grid.ranges import Ranges
 
 if TYPE_CHECKING:
     from scipy.interpolate import RegularGridInterpolator
 
     from starlord_like.grid.importing.columns import Choice
-
-# Outputs asked for earlier stay in the lookup table while it is within these bounds, so that fits that use
-# different outputs of one grid do not each rebuild it.
-_KEPT_OUTPUTS = 24
-_KEPT_VALUES = 25_000_000
-
-
-@dataclass
-class _Read:
-    """What has been read of the outputs."""
-
-    table: tuple[dict[str, int], Array] = ({}, np.empty(0))  # each one's column, and the interleaved values
-    digests: dict[str, bytes] = field(default_factory=dict)
 
 
 class Grid:
@@ -93,7 +80,7 @@ class Grid:
             key: source if callable(source) else partial(np.asarray, self._checked_values(key, source).copy())
             for key, source in outputs.items()
         }
-        self._read = _Read()
+        self.layout = Layout(list(self.inputs.values()), self.outputs, self.__getitem__)
 
     @staticmethod
     def load(source: PathLike) -> "Grid":
@@ -170,16 +157,11 @@ class Grid:
 
     def lookup(self, outputs: Sequence[str], slopes_along: Sequence[str | None] = ()) -> Lookup:
         """The fast path: a function of 1-D inputs that returns each output, or its slope along an input, as a row."""
-        for name in slopes_along:
-            if name is not None and len(self.inputs[name]) == 1:
-                raise InputError(f"{self.name} has no slope along {name}, which has a single node.")
-        if inputs := [name for name in outputs if name in self.inputs]:
-            raise InputError(f"{inputs[0]} is an input of {self.name}. Its outputs are {listing(self.outputs)}.")
-        columns, table = self._read.table
-        if not columns.keys() >= set(outputs):
-            columns, table = self._read.table = self._interleave(outputs)
-        axes = [-1 if name is None else list(self.inputs).index(name) for name in slopes_along or [None] * len(outputs)]
-        return Lookup(self._axis_index, table, [columns[name] for name in outputs], axes)
+        return self.layout.lookup(self._choice(outputs, slopes_along))
+
+    def ranges(self, outputs: Sequence[str], slopes_along: Sequence[str | None] = ()) -> Ranges:
+        """Bounds on the same values within boxes of the inputs."""
+        return self.layout.ranges(self._choice(outputs, slopes_along))
 
     def checksum(self, outputs: Iterable[str] | None = None) -> str:
         """SHA-256 of the axes, expressions and these outputs, whatever file they came from."""
@@ -187,9 +169,7 @@ class Grid:
         for name, nodes in self.inputs.items():
             digest.update(name.encode() + hashlib.sha256(nodes.tobytes()).digest())
         for name in sorted(self.outputs if outputs is None else outputs):
-            if name not in self._read.digests:
-                self._digested(name)
-            digest.update(name.encode() + self._read.digests[name])
+            digest.update(name.encode() + self.layout.digest(name))
         return digest.hexdigest()
 
     def __repr__(self) -> str:
@@ -202,27 +182,17 @@ class Grid:
         cells = "".join(f"<tr><th>{html.escape(a)}</th><td>{html.escape(b)}</td></tr>" for a, b in rows)
         return f"<table><caption>Grid {html.escape(self.name)}</caption>{cells}</table>"
 
-    @cached_property
-    def _axis_index(self) -> AxisIndex:
-        return AxisIndex.of(list(self.inputs.values()))
-
     def _chosen(self, outputs: str | Sequence[str] | None) -> Sequence[str]:
         return self.outputs if outputs is None else [outputs] if isinstance(outputs, str) else outputs
 
-    def _interleave(self, wanted: Sequence[str]) -> tuple[dict[str, int], Array]:
-        held, table = self._read.table
-        names = list(dict.fromkeys([*held, *wanted]))
-        if len(names) > _KEPT_OUTPUTS or len(names) * math.prod(self.shape) > _KEPT_VALUES:
-            names = list(dict.fromkeys(wanted))
-        earlier = table[: len(held) * math.prod(self.shape)].reshape(*self.shape, len(held))
-        arrays = [earlier[..., held[name]] if name in held else self._digested(name) for name in names]
-        return {name: i for i, name in enumerate(names)}, interleave(arrays)
-
-    def _digested(self, name: str) -> Array:
-        """The values. Their digest is taken now, so that a checksum never has to read them again."""
-        values = np.ascontiguousarray(self[name])
-        self._read.digests[name] = hashlib.sha256(values.data).digest()
-        return values
+    def _choice(self, outputs: Sequence[str], slopes_along: Sequence[str | None]) -> Columns:
+        for name in slopes_along:
+            if name is not None and len(self.inputs[name]) == 1:
+                raise InputError(f"{self.name} has no slope along {name}, which has a single node.")
+        if inputs := [name for name in outputs if name in self.inputs]:
+            raise InputError(f"{inputs[0]} is an input of {self.name}. Its outputs are {listing(self.outputs)}.")
+        axes = [-1 if name is None else list(self.inputs).index(name) for name in slopes_along or [None] * len(outputs)]
+        return tuple(outputs), tuple(axes)
 
     def _checked_values(self, name: str, source: ArrayLike) -> Array:
         values = np.ma.asanyarray(source) if isinstance(source, list | tuple) else np.asanyarray(source)

@@ -68,7 +68,6 @@ def _blend_corners(_: Any, table: Any, first: Any, weights: Any, places: Any, su
 
 @compiled()
 def interpolate(
-    points: Array,
     nodes: Array,
     sizes: Array,
     buckets: Array,
@@ -76,21 +75,23 @@ def interpolate(
     strides: tuple[int, ...],
     table: Array,
     columns: Array,
-    rows: Array,
     slope_axes: Array,
+    sources: Array,
+    targets: Array,
     weights: Array,
     places: Array,
     sums: Array,
-    result: Array,
+    board: Array,
+    total: int,
 ) -> None:
-    """Fill `result[rows[k], p]` with column `columns[k]` of `table` at `points[:, p]`, or NaN off the grid.
+    """Fill `board[targets[k], p]` with column `columns[k]` of `table` at `board[sources, p]`, or NaN off the grid.
 
     Where `slope_axes[k]` >= 0 the result is the derivative along that axis. The choices are sorted by slope axis and
     then by column. `weights`, `places` and `sums` are scratch space for one chunk of points.
     """
     one = index(1)
-    for start in range(0, points.shape[1], CHUNK):
-        count = points.shape[1] - start if start + CHUNK > points.shape[1] else CHUNK
+    for start in range(0, total, CHUNK):
+        count = total - start if start + CHUNK > total else CHUNK
         first, before = index(0), -2
         for k in range(len(columns)):
             along = slope_axes[k]
@@ -100,8 +101,9 @@ def interpolate(
                     continue
                 last, scale, stride = index(sizes[axis] - 1), bucket_scales[axis], index(strides[axis])
                 low, high = nodes[axis, 0], nodes[axis, last]
+                source = index(sources[axis])
                 for p in range(count):
-                    x = points[axis, index(start + p)]
+                    x = board[source, index(start + p)]
                     inside = (low <= x) & (x <= high)
                     x = x if inside else low
                     bucket = index(np.int64((x - low) * scale))
@@ -127,6 +129,6 @@ def interpolate(
                 first, before = columns[k], along
                 for p in range(count):
                     _blend_corners(table, first, weights, places, sums, p, strides)  # type: ignore[call-arg]
-            row, lane = index(rows[k]), columns[k] - first
+            row, lane = index(targets[k]), columns[k] - first
             for p in range(count):
-                result[row, index(start + p)] = sums[p, lane]
+                board[row, index(start + p)] = sums[p, lane]

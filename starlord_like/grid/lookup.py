@@ -1,7 +1,8 @@
 """Axes and outputs laid out in memory as the kernel wants them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -25,7 +26,10 @@ class AxisIndex:
     @classmethod
     def of(cls, axes: Sequence[Array]) -> Self:
         sizes = np.array([len(axis) for axis in axes])
-        count = min(_BUCKETS_PER_NODE * sizes.max(), _MOST_BUCKETS)
+        # Twice as many as even steps of the smallest size would need, where nodes crowd in one part of an axis.
+        finest = [2 * np.ptp(axis) / np.diff(axis).min(initial=np.inf) for axis in axes]
+        counts = np.minimum(np.fmax(_BUCKETS_PER_NODE * sizes, finest), _MOST_BUCKETS).astype(int)
+        count = counts.max()
         # The padding gives the last node a cell of its own, in which it has the fraction zero.
         nodes = np.full((len(axes), sizes.max() + 1), np.inf)
         buckets = np.empty((len(axes), count + 2), np.int32)
@@ -33,7 +37,7 @@ class AxisIndex:
         for i, axis in enumerate(axes):
             nodes[i, : len(axis)] = axis
             if len(axis) > 1:
-                scales[i] = min(float(count) / float(axis[-1] - axis[0]), np.finfo(float).max)
+                scales[i] = min(float(counts[i]) / float(axis[-1] - axis[0]), np.finfo(float).max)
             # The kernel's own formula, so that rounding cannot put a point in the wrong cell.
             bucket_of_node = ((axis - axis[0]) * scales[i]).astype(np.int64)
             buckets[i] = np.maximum(np.searchsorted(bucket_of_node, np.arange(count + 2)) - 1, 0)
@@ -53,18 +57,20 @@ class Lookup:
 
     def __init__(self, axes: AxisIndex, table: Array, columns: Sequence[int], slope_axes: Sequence[int]) -> None:
         strides = tuple(((len(table) - LANES + 1) // np.cumprod(axes.sizes)).tolist())
-        rows = np.lexsort([columns, slope_axes])
-        self._rows = len(rows)
+        self._order = np.lexsort([columns, slope_axes])
         self._layout = (axes.nodes, axes.sizes, axes.buckets, axes.bucket_scales, strides, table)
-        self._choice = (np.array(columns, np.uint64)[rows], rows, np.array(slope_axes)[rows])
+        self._choice = (np.array(columns, np.uint64)[self._order], np.array(slope_axes)[self._order])
 
     def __call__(self, *inputs: Values) -> Array:
         """One row per column, at points given as one number or 1-D array per input."""
-        points = np.empty((len(inputs), np.broadcast(*inputs).size))
-        for row, values in zip(points, inputs, strict=True):
+        board = np.empty((len(inputs) + len(self._order), np.broadcast(*inputs).size))
+        for row, values in zip(board, inputs, strict=False):
             row[:] = values
-        weights, sums = np.empty((len(inputs), 2, CHUNK)), np.empty((CHUNK, LANES))
-        places = np.empty(weights.shape, np.uint64)
-        result = np.empty((self._rows, points.shape[1]))
-        interpolate(points, *self._layout, *self._choice, weights, places, sums, result)
-        return result
+        self.between(np.arange(len(inputs)), np.arange(len(inputs), len(board)))(board, board.shape[1])
+        return board[len(inputs) :]
+
+    def between(self, sources: Array, targets: Array) -> Callable[[Array, int], None]:
+        """A function that reads so many points from the `sources` rows of a board, and fills its `targets` rows."""
+        shape = len(sources), 2, CHUNK
+        scratch = np.empty(shape), np.empty(shape, np.uint64), np.empty((CHUNK, LANES))
+        return partial(interpolate, *self._layout, *self._choice, sources, targets[self._order], *scratch)
