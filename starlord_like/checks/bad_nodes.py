@@ -10,7 +10,7 @@ from starlord_like.arrays import Array
 from starlord_like.checks.peaks import LEAST_WEIGHT
 from starlord_like.graph.nodes import Interpolation, Node
 from starlord_like.graph.program import Program
-from starlord_like.grid.finding import BUNDLED
+from starlord_like.grid.finding import is_bundled
 from starlord_like.grid.grid import Grid
 from starlord_like.grid.quality import REACH, spike_heights, standing_out
 from starlord_like.model.bound import BoundTarget
@@ -25,7 +25,7 @@ _FOUND: WeakKeyDictionary[Grid, dict[str, Spikes]] = WeakKeyDictionary()
 def bad_node_flag(target: BoundTarget, points: Array) -> Flag | None:
     """The flag, if mending one such node would change the likelihood of a good share of the draws."""
     for (grid, point), nodes in target.constraining_lookups.items():
-        if grid.path and grid.path.parent == BUNDLED:
+        if is_bundled(grid):
             continue  # not the user's to mend, and the search would slow the fit of every star
         outputs = {node.operation.output: node for node in nodes if isinstance(node.operation, Interpolation)}
         place = target.program(*point)(points)
@@ -82,7 +82,9 @@ def _weights(grid: Grid, index: Sequence[int], place: Array) -> Array:
 def _matters(target: BoundTarget, points: Array, output: Node, excess: Array) -> bool:
     density = target.graph.total([target.log_prior_node, target.log_like_node])
     values, before = target.program(output, density)(points)
-    (after,) = Program([density], target.parameters, {**target.graph.known, output: values - excess})(points)
+    mended = target.known.with_more({})
+    mended[output] = values - excess
+    (after,) = Program([density], target.parameters, mended)(points)
     return bool(np.mean(~(np.abs(after - before) < _LEAST_CHANGE)) >= LEAST_WEIGHT)
 
 

@@ -21,7 +21,7 @@ def edge_flag(target: BoundTarget, points: Array) -> Flag | None:
     nudged = np.hstack([points + step, points - step])
     groups = [[prior.log_pdf for prior in target.priors if prior.on_parameter]]
     groups += [[*point, *outputs] for (_, point), outputs in target.constraining_lookups.items()]
-    rows = target.program(*(node for group in groups for node in group))(nudged)
+    rows = target.fused(*(node for group in groups for node in group))(nudged)
     priors, *lookups = np.split(rows, np.cumsum([len(group) for group in groups])[:-1])
 
     # A point that the priors rule out has met a bound that the user chose.

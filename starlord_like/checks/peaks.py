@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from starlord_like.arrays import Array
-from starlord_like.model.bound import BoundTarget
 from starlord_like.posterior.records import Flag, Peak
 
 LEAST_WEIGHT = 0.05
@@ -29,9 +28,8 @@ def find_peaks(draws: dict[str, Array], ess: float) -> Split | None:
     return Split(name, np.searchsorted(sorted(place for _, place in valleys[name]), draws[name]))
 
 
-def describe_peaks(peaks: Split, target: BoundTarget, points: Array) -> tuple[Flag, list[Peak]]:
+def describe_peaks(peaks: Split, quantities: dict[str, Array]) -> tuple[Flag, list[Peak]]:
     """The flag, and each peak's weight and the medians of its quantities, heaviest first."""
-    quantities = {name: x for name, x in target.quantities(points).items() if name not in target.model.nuisances}
     table = np.array(list(quantities.values()))
     members = sorted((peaks.membership == peak for peak in np.unique(peaks.membership)), key=np.sum, reverse=True)
     medians = np.array([np.sort(table[:, member], axis=1)[:, member.sum() // 2] for member in members])

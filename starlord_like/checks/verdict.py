@@ -18,7 +18,8 @@ from starlord_like.posterior.records import Flag, Peak, TermFit
 from starlord_like.samplers.base import Sample
 
 POOR_FIT_LEVEL = 0.003
-_CHECKED_DRAWS, _PEAK_DRAWS = 512, 4096
+_CHECKED_DRAWS, _PEAK_DRAWS = 256, 4096
+_ONE_SIGMA = np.array([[1.0], [-1.0]])
 
 
 @dataclass(frozen=True)
@@ -30,18 +31,20 @@ class Verdict:
     peaks: list[Peak]
 
 
-def judge(target: BoundTarget, points: Array, sample: Sample) -> Verdict:
+def judge(target: BoundTarget, points: Array, quantities: dict[str, Array], sample: Sample) -> Verdict:
     order = sample.draws.reshape(-1)
-    many = points.take(order[:: max(len(order) // _PEAK_DRAWS, 1)], axis=1)
-    few = np.ascontiguousarray(many[:, :: max(many.shape[1] // _CHECKED_DRAWS, 1)])
+    many = order[:: max(len(order) // _PEAK_DRAWS, 1)]
+    few = points.take(many[:: max(len(many) // _CHECKED_DRAWS, 1)], axis=1)
     count = few.shape[1]
 
     values = [value for term in target.terms for value in term.values if len(term.values) == 1]
     residuals = [residual for term in target.terms for residual in term.residuals]
-    nodes = [*values, *residuals, *(term.distribution for term in target.terms if term.distribution)]
-    nodes += [node for prior in target.priors for node in (prior.distribution, prior.value)]
-    computed = dict(zip(nodes, target.program(*nodes).run(few), strict=True))
-    rows = np.array([np.broadcast_to(computed[node], count) for node in (*values, *residuals)]).reshape(-1, count)
+    numbers = [*values, *residuals, *(prior.value for prior in target.priors)]
+    laws = [term.distribution for term in target.terms if term.distribution]
+    laws += [prior.distribution for prior in target.priors]
+    table = target.fused(*numbers)(few)
+    computed = dict(zip((*numbers, *laws), (*table, *target.program(*laws).run(few)), strict=True))
+    rows = table[: len(values) + len(residuals)]
     spans = np.sort(rows, axis=1)[:, (np.array([0.16, 0.5, 0.84]) * count).astype(int)].tolist()
     span_of = dict(zip((*values, *residuals), spans, strict=True))
     terms = [_term_fit(term, span_of, computed) for term in target.terms]
@@ -55,9 +58,10 @@ def judge(target: BoundTarget, points: Array, sample: Sample) -> Verdict:
     listed = [fit for fit in priors if fit.prior.label not in target.model.nuisances]
     p_value = predictive_p_value(np.vstack([rows[len(values) :], *(fit.scores for fit in errors)]))
     misses = {term.label: term.residual for term in terms} | {x.prior.label: float(np.median(x.scores)) for x in errors}
-    shown = {name: row for name, row in zip(target.parameters, many, strict=True) if name not in target.model.nuisances}
-    split = find_peaks(shown, sample.ess) if shown else None
-    peak_flag, peaks = describe_peaks(split, target, many) if split else (None, [])
+    shown = {name: row for name, row in quantities.items() if name not in target.model.nuisances}
+    parameters = {name: shown[name].take(many) for name in target.parameters if name in shown}
+    split = find_peaks(parameters, sample.ess) if parameters else None
+    peak_flag, peaks = describe_peaks(split, {name: x.take(many) for name, x in shown.items()}) if split else (None, [])
     flags = [
         _unconverged_flag(sample),
         _poor_fit_flag(misses) if p_value < POOR_FIT_LEVEL else conflict_flag(priors),
@@ -74,7 +78,7 @@ def predictive_p_value(residuals: Array) -> float:
     """
     if not len(residuals):
         return 1.0
-    squares = np.square(np.nan_to_num(residuals[:, ::4]))
+    squares = np.square(np.nan_to_num(residuals[:, ::2]))
     in_total = special.chdtrc(len(squares), squares.sum(axis=0))
     in_worst = -np.expm1(len(squares) * np.log1p(-special.erfc(np.sqrt(squares.max(axis=0) / 2))))
     return float(min(in_total.mean(), in_worst.mean()))
@@ -88,7 +92,7 @@ def _term_fit(term: Term, span_of: dict[Node, list[float]], computed: dict[Node,
     error = None
     if term.distribution and term.measured is not None:
         distribution = computed[term.distribution]
-        error = float(np.mean(distribution.quantile(1.0) - distribution.quantile(-1.0))) / 2
+        error = float(np.subtract(*distribution.quantile(_ONE_SIGMA)).mean()) / 2
     return TermFit(term.label, str(term.listed), term.measured, error, median, (high - low) / 2, residual)
 
 

@@ -4,18 +4,19 @@ from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
+from scipy import special
 
 from starlord_like.arrays import Array
 from starlord_like.distributions.base import Distribution, normal_score_of_tails
-from starlord_like.distributions.basic import Uniform
 from starlord_like.distributions.composite import Mixture
-from starlord_like.distributions.external import Histogram
+from starlord_like.graph import piecewise
 
 _STEP = 1 / 32
 _SCORES = np.arange(-8, 8 + _STEP, _STEP)
 _DEPTH = 34.0  # the log density of a normal falls by this much at the last score
 _LEAST_RESOLVED = 100
 _MOST_ZOOMS = 12
+_MOST_SPIKE = 5.0
 
 
 class Warp:
@@ -26,44 +27,37 @@ class Warp:
 
     def __init__(self, positions: Array, knots: Array) -> None:
         self.knots = knots
-        self._first, self._per_cell = positions[0], (len(positions) - 1) / (positions[-1] - positions[0])
-        self._slopes = np.diff(knots) * self._per_cell
-        self._intercepts = knots[:-1] - self._slopes * positions[:-1]
-        self._log_slopes = np.log(np.abs(self._slopes))
-
-    def cell(self, z: Array) -> Array:
-        return ((z - self._first) * self._per_cell).astype(np.intp)
-
-    def value(self, z: Array, cell: Array) -> Array:
-        return self._slopes.take(cell, mode="clip") * z + self._intercepts.take(cell, mode="clip")
-
-    def log_slope(self, cell: Array) -> Array:
-        return self._log_slopes.take(cell, mode="clip")
+        self.table = piecewise.through(positions, knots)
 
 
 @lru_cache(maxsize=256)
 def warp_of(distribution: Distribution) -> Warp | None:
     """The warp along a distribution's quantiles, or None if floats cannot tell them apart."""
     with np.errstate(all="ignore"):
-        return _warp_through(distribution.quantile(_SCORES), least_reach=5)
+        knots = _near_quantiles(distribution)
+        return None if _hides_a_part(distribution, knots) else _warp_through(knots, least_reach=5)
 
 
-@lru_cache(maxsize=256)
-def axis_warp(prior: Distribution, axis: bytes) -> Warp | None:
-    """For a skewed prior between two bounds, a warp that gives each cell of a grid's axis about equal room.
+def _hides_a_part(distribution: Distribution, knots: Array) -> bool:
+    """Whether a mixture has a part so narrow that it is a spike between two knots."""
+    if type(distribution) is not Mixture:
+        return False
+    middles = np.array([part.quantile(0.0) for part in distribution.parts])
+    after = np.clip(np.searchsorted(knots, middles), 1, len(knots) - 1)
+    masses = np.abs(special.ndtr(-np.abs(_SCORES[after])) - special.ndtr(-np.abs(_SCORES[after - 1])))
+    return bool(
+        (np.exp(distribution.log_pdf(middles)) * (knots[after] - knots[after - 1]) > _MOST_SPIKE * masses).any()
+    )
 
-    A grid has nodes where its model changes. A prior uniform in age would squeeze all young stars into a
-    sliver of log age, where a search could miss them.
-    """
-    with np.errstate(all="ignore"):
-        low, nearly_low, nearly_high, high = prior.quantile(np.array([-8.0, -5.0, 5.0, 8.0]))
-    nodes = np.frombuffer(axis)
-    edges = np.unique(np.clip(nodes, low, high))
-    if isinstance(prior, Uniform) or len(edges) < 3 or not nearly_high - nearly_low > 0.99 * (high - low):
-        return None
-    cells = np.interp(edges, nodes, np.arange(len(nodes)))
-    even = Histogram(edges, (cells - cells[0]) / (cells[-1] - cells[0]))
-    return warp_of(Mixture([0.1, 0.9], [prior, even]))
+
+def _near_quantiles(distribution: Distribution) -> Array:
+    """A mixture's own take a long search. Those of its parts, together, lie close enough to draw lines between."""
+    if type(distribution) is not Mixture:
+        return distribution.quantile(_SCORES)
+    x = np.unique([_near_quantiles(part) for part in distribution.parts])
+    scores = distribution.normal_score(x)
+    known = np.isfinite(scores)
+    return np.interp(_SCORES, scores[known], x[known], np.nan, np.nan)
 
 
 def pinned_warp(prior: Warp, log_densities: Callable[[Array], Array]) -> Warp | None:
@@ -73,7 +67,7 @@ def pinned_warp(prior: Warp, log_densities: Callable[[Array], Array]) -> Warp | 
     """
     x = prior.knots
     for _ in range(_MOST_ZOOMS):
-        log_prior, log_like = np.nan_to_num(log_densities(x), nan=-1e300, posinf=-1e300, neginf=-1e300)
+        log_prior, log_like = np.where(np.isfinite(rows := log_densities(x)), rows, -1e300)
         falling = np.sign(np.diff(log_like))
         if (np.diff(falling[falling != 0]) > 0).any():
             return None

@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from typing import ClassVar
 
 import numpy as np
 from scipy import special
@@ -17,6 +18,9 @@ class Distribution(ABC):
     Probabilities are passed as normal scores z = Φ⁻¹(P). A float cannot tell 1 - 1e-20 from 1, but it holds
     z = 9.26 as well as z = -9.26, so both far tails keep their precision.
     """
+
+    # Attributes whose class depends on the arguments' values. A trace serves all values, so it cannot enter them.
+    parts_by_data: ClassVar[tuple[str, ...]] = ()
 
     @abstractmethod
     def log_pdf(self, x: Values) -> Values:

@@ -33,9 +33,7 @@ class Mixture(Distribution):
         ]
 
     def log_pdf(self, x: Values) -> Values:
-        logs = [log_weight + leaf.log_pdf(x) for log_weight, leaf in self._leaves]
-        top = reduce(np.maximum, logs, -1e300)
-        return top + np.log(reduce(np.add, [np.exp(log - top) for log in logs]))
+        return reduce(np.logaddexp, [log_weight + leaf.log_pdf(x) for log_weight, leaf in self._leaves])
 
     def normal_score(self, x: Values) -> Values:
         scores = [part.normal_score(x) for part in self.parts]
@@ -93,9 +91,10 @@ class Truncated(Distribution):
     def __post_init__(self) -> None:
         # In terms of its scores, every distribution is a standard normal.
         self._scores = TruncatedNormal(0.0, 1.0, self.base.normal_score(self.low), self.base.normal_score(self.high))
+        self.log_kept = self._scores.log_kept
 
     def log_pdf(self, x: Values) -> Values:
-        return within(x, self.low, self.high, self.base.log_pdf(x) - self._scores.log_kept)
+        return within(x, self.low, self.high, self.base.log_pdf(x) - self.log_kept)
 
     def normal_score(self, x: Values) -> Values:
         return self._scores.normal_score(self.base.normal_score(x))
@@ -111,14 +110,17 @@ class Transformed(Distribution):
     part that it can, so that the density still integrates to 1.
     """
 
+    parts_by_data = ("base",)
+
     def __init__(self, transform: Transform, base: Distribution) -> None:
         low, high = transform.forward(np.array(transform.domain, float))
         is_cut = any(np.isfinite(end) and np.any(np.isfinite(base.normal_score(end))) for end in (low, high))
         self.transform, self.base = transform, Truncated(base, low, high) if is_cut else base
+        self._whole, self._log_kept = base, self.base.log_kept if is_cut and isinstance(self.base, Truncated) else 0.0
 
     def log_pdf(self, x: Values) -> Values:
         low, high = self.transform.domain
-        log_pdf = self.base.log_pdf(self.transform.forward(x)) + self.transform.log_slope(x)
+        log_pdf = self._whole.log_pdf(self.transform.forward(x)) + self.transform.log_slope(x) - self._log_kept
         return log_pdf if low == -np.inf else np.where((x > low) & (x < high), log_pdf, -np.inf)
 
     def normal_score(self, x: Values) -> Values:

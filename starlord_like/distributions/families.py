@@ -37,8 +37,10 @@ class Family:
     def build(self, *arguments: Values) -> Distribution:
         """The distribution. At points whose arguments are invalid, it gives NaN."""
         valid = self.is_valid(*arguments)
-        if not np.all(valid):
-            arguments = tuple(np.where(valid, argument, np.nan) for argument in arguments)
+        if getattr(valid, "ndim", 0):  # what no point changes stays a number, which is cheaper
+            arguments = tuple(np.where(valid, x, np.nan) if getattr(x, "ndim", 0) else x for x in arguments)
+        elif not (isinstance(valid, bool | np.bool_) and valid):
+            arguments = tuple(np.where(valid, x, np.nan) for x in arguments)
         return self.make(*arguments)
 
     def check(self, *arguments: float | None) -> None:

@@ -68,6 +68,7 @@ def averaged(
         ess=1 / variance,
         log_evidence=float(special.logsumexp(evidences) - math.log(len(fits) + len(failures))),
         log_evidence_err=math.hypot(*(weights[name] * (fit.log_evidence_err or 0) for name, fit in fits.items())),
+        diagnostics=min((fit.diagnostics for fit in fits.values()), key=_sureness),
         flags=flags,
         findings=[*(_in_words(name, fit, quoted) for name, fit in alternatives.items()), *best.findings],
         notes=[*best.notes, *(f"{name} is left out: {error}" for name, error in failures.items())],
@@ -77,6 +78,11 @@ def averaged(
         grids=list({(grid.name, grid.path): grid for fit in fits.values() for grid in fit.grids}.values()),
         _model=None,
     )
+
+
+def _sureness(diagnostics: Mapping[str, float]) -> tuple[bool, float]:
+    """An average is no surer of its search than the least sure of its fits."""
+    return "blocks" in diagnostics, diagnostics.get("proved", 0)
 
 
 def _in_words(name: str, fit: Alternative, quoted: Sequence[str]) -> str:

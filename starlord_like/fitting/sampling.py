@@ -59,7 +59,7 @@ def _with_the_rest(points: Array, constrained: BoundTarget, target: BoundTarget,
         return points
     rows = dict(zip(constrained.parameters, points, strict=True))
     for name in (name for name in target.parameters if name not in constrained.parameters):
-        rows[name] = target.graph.known[target.origins[name]].quantile(rng.standard_normal(points.shape[1]))
+        rows[name] = target.known[target.origins[name]].quantile(rng.standard_normal(points.shape[1]))
     return np.array([rows[name] for name in target.parameters])
 
 

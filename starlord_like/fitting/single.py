@@ -19,11 +19,13 @@ from starlord_like.samplers.base import Progress, no_progress
 
 def fit_target(target: BoundTarget, settings: Settings, progress: Progress = no_progress) -> Posterior:
     assert isinstance(target.model, Model)
+    grids = grids_used(target)  # first, so that each grid is laid out once, with all that the fit will read
     sample, points = sample_target(target, settings, progress)
-    log_prior, log_like, outputs = target.evaluate(points)
+    log_prior, log_like, outputs = target.evaluate(points, fused=True)
+    quantities = target.quantities(points, outputs)
     with np.errstate(all="ignore"):
-        found = judge(target, points, sample)
-    draws = {name: row.take(sample.draws) for name, row in target.quantities(points, outputs).items()}
+        found = judge(target, points, quantities, sample)
+    draws = {name: row.take(sample.draws) for name, row in quantities.items()}
     nuisances = {name: draws.pop(name) for name in target.model.nuisances}
     return Posterior(
         draws=draws,
@@ -50,7 +52,7 @@ def fit_target(target: BoundTarget, settings: Settings, progress: Progress = no_
         measurements={term.label: _in_words(term) for term in target.terms},
         priors={prior.label: str(prior.listed) for prior in target.priors},
         model_text=model_text(target.model),
-        grids=grids_used(target),
+        grids=grids,
         versions=versions(settings.sampler),
         _model=target.model,
     )

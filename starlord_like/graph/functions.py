@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 from scipy import special
 
-from starlord_like.arrays import Values
+from starlord_like.arrays import Array, Values
 from starlord_like.distributions.families import FAMILIES, Family
 from starlord_like.distributions.transforms import LN10, exp10, smootherstep
 
@@ -20,6 +20,16 @@ class Function:
     compute: Callable[..., Values]
     least: int = 1
     most: int = 1
+
+
+@dataclass(frozen=True, eq=False)
+class LinearMap:
+    """The matrix times the vector of its arguments, with one row of the result for each of its own."""
+
+    matrix: Array
+
+    def __call__(self, *values: Values) -> Values:
+        return self.matrix @ np.stack(np.broadcast_arrays(*values), axis=-1).T
 
 
 def _as_number(test: Callable[..., Values]) -> Callable[..., Values]:
@@ -89,6 +99,8 @@ COMPARISONS: dict[type, Callable[..., Values]] = {
     ast.Eq: np.equal,
     ast.NotEq: np.not_equal,
 }
+
+PERIODIC = (np.sin, np.cos, np.tan, np.mod, np.fmod)
 
 _NUMPY_NAMES = "sqrt cbrt exp exp2 expm1 log log10 log2 log1p sin cos tan sinh cosh tanh floor ceil trunc"
 _MATH = {

@@ -20,6 +20,7 @@ _PARTIALS: dict[object, Sequence[Callable[..., Values]]] = {
     np.divide: [lambda a, b: 1 / b, lambda a, b: -a / b**2],
     np.power: [lambda a, b: b * a ** (b - 1), lambda a, b: a**b * np.log(a)],
     np.hypot: [lambda a, b: a / np.hypot(a, b), lambda a, b: b / np.hypot(a, b)],
+    np.logaddexp: [lambda a, b: special.expit(a - b), lambda a, b: special.expit(b - a)],
     np.negative: [lambda x: -1.0],
     np.positive: [lambda x: 1.0],
     np.abs: [np.sign],

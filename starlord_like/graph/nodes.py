@@ -1,10 +1,9 @@
 """The immutable graph of a model's values. Equal subexpressions are one node, and fixed ones are folded."""
 
-import copy
 from collections.abc import Callable, Container, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import reduce
-from typing import Any, Self
+from functools import partial, reduce
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from starlord_like.errors import InputError
 from starlord_like.grid.grid import Grid
 
 MOST_NODES = 100_000
+_NUMBERS = (float, int, np.ndarray)
 
 
 @dataclass(frozen=True)
@@ -45,39 +45,47 @@ class Interpolation:
     slope_along: str | None = None
 
 
-Operation = Fixed | Data | Parameter | Interpolation | Callable[..., Values]
+@dataclass(frozen=True)
+class Extreme:
+    """The least or greatest of those values in a box. The node's arguments are its lower ends, then its upper ends."""
+
+    of: Interpolation
+    is_greatest: bool
+
+
+Operation = Fixed | Data | Parameter | Interpolation | Extreme | Callable[..., Values]
+Made = TypeVar("Made")
 
 
 @dataclass(eq=False, slots=True)
 class Node:
     operation: Operation
     arguments: tuple["Node", ...] = field(repr=False)
-    order: int  # a node comes after all that it depends on
     parameters: frozenset[str]
 
 
 class Graph:
-    """Makes nodes. Asked twice for the same one, it returns the first."""
+    """Makes nodes. Asked twice for the same one, it returns the first. All objects of one model share its graph."""
 
     def __init__(self) -> None:
         self._nodes: dict[Hashable, Node] = {}
+        self._made: dict[Hashable, Any] = {}
         self.known: dict[Node, Values] = {}  # of the nodes that wait for no parameter and no data
         self.interpolations: set[Interpolation] = set()  # all that were asked for, folded or not
+        self.most_nodes: float = MOST_NODES
 
-    def bound(self, data: Mapping[str, Values]) -> Self:
-        """A graph with the same nodes, in which all that depends on no parameter is known. It grows on its own."""
-        graph = copy.copy(self)
-        graph._nodes, graph.known = dict(self._nodes), dict(self.known)
-        with np.errstate(all="ignore"):
-            for node in self._nodes.values():
-                if isinstance(node.operation, Data):
-                    graph.known[node] = _as_numpy(data[node.operation.name])
-                elif not node.parameters and node not in self.known:
-                    graph.known[node] = _as_numpy(graph._computed(node.operation, node.arguments))
-        return graph
+    def closed(self) -> list[Node]:
+        """The nodes that depend on no parameter. Any that follow are our own, which the limit does not count."""
+        self.most_nodes = np.inf
+        return [node for node in self._nodes.values() if not node.parameters]
+
+    def once(self, key: Hashable, make: Callable[[], Made]) -> Made:
+        """What is made of the nodes alone, such as a program, is made once and serves every object."""
+        made = self._made.get(key)
+        return self._made.setdefault(key, make()) if made is None else made
 
     def fixed(self, value: Values) -> Node:
-        value = _as_numpy(value)
+        value = as_numpy(value)
         node = self._node(value.hex() if isinstance(value, float) else id(value), Fixed(value), ())
         self.known[node] = value
         return node
@@ -85,70 +93,74 @@ class Graph:
     def leaf(self, what: Data | Parameter) -> Node:
         return self._node(what, what, ())
 
-    def call(self, operation: Interpolation | Callable[..., Values], *operands: Node | float) -> Node:
-        arguments = tuple(item if isinstance(item, Node) else self.fixed(item) for item in operands)
+    def call(self, operation: Interpolation | Extreme | Callable[..., Values], *operands: Node | float) -> Node:
+        arguments = tuple([item if isinstance(item, Node) else self.fixed(item) for item in operands])
         if isinstance(operation, Interpolation):
             self.interpolations.add(operation)
         if all(argument in self.known for argument in arguments):
             with np.errstate(all="ignore"):
-                return self.fixed(self._computed(operation, arguments))
+                return self.fixed(computed(operation, [self.known[argument] for argument in arguments]))
         if operation is np.power and self.known.get(arguments[0]) == 10:
             operation, arguments = exp10, arguments[1:]
         return self._node((operation, arguments), operation, arguments)
 
+    def like(self, node: Node, arguments: Sequence[Node]) -> Node:
+        """The same operation on other arguments."""
+        given = tuple(arguments)
+        return node if given == node.arguments else self._node((node.operation, given), node.operation, given)
+
     def total(self, terms: Iterable[Node]) -> Node:
-        nodes = list(terms)
-        return reduce(lambda a, b: self.call(np.add, a, b), nodes) if nodes else self.fixed(0.0)
+        nodes = tuple(terms)
+        return self.once((sum, nodes), lambda: reduce(partial(self.call, np.add), nodes) if nodes else self.fixed(0.0))
 
-    def substitute(self, nodes: Sequence[Node], values: Mapping[str, Node]) -> list[Node]:
-        """The nodes with these parameters replaced."""
-        new: dict[Node, Node] = {}
-        for node in ancestry(nodes, self.known):
-            operation = node.operation
-            if isinstance(operation, Parameter):
-                new[node] = values.get(operation.name, node)
-            elif node.parameters.isdisjoint(values):
-                new[node] = node
-            else:
-                arguments = tuple([new[argument] for argument in node.arguments])
-                new[node] = self._node((operation, arguments), operation, arguments)
+    def substitute(self, nodes: Sequence[Node], values: Mapping[Node, Node]) -> list[Node]:
+        """The nodes, with others in place of some that they depend on."""
+        new = dict(values)
+        for node in ancestry(nodes, values):
+            if node not in new:
+                new[node] = self.like(node, [new[argument] for argument in node.arguments])
         return [new[node] for node in nodes]
-
-    def _computed(self, operation: Any, arguments: tuple[Node, ...]) -> Values:
-        values = [self.known[argument] for argument in arguments]
-        if not isinstance(operation, Interpolation):
-            return operation(*values)
-        grid = operation.grid
-        value = grid.lookup([operation.output], [operation.slope_along])(*values)[0, 0]
-        if not np.isfinite(value):
-            where = ", ".join(f"{name} = {x:g}" for name, x in zip(grid.inputs, values, strict=True))
-            raise InputError(f"{grid.name} has no {operation.output} at {where}. Choose a point on the grid.")
-        return value
 
     def _node(self, key: Hashable, operation: Operation, arguments: tuple[Node, ...]) -> Node:
         node = self._nodes.get(key)
         if node is None:
-            if len(self._nodes) >= MOST_NODES:
+            if len(self._nodes) >= self.most_nodes:
                 raise InputError(f"a model is limited to {MOST_NODES:,} operations.")
             own = [operation.name] if isinstance(operation, Parameter) else []
             parameters = frozenset(own).union(*[argument.parameters for argument in arguments])
-            node = self._nodes[key] = Node(operation, arguments, len(self._nodes), parameters)
+            node = self._nodes.setdefault(key, Node(operation, arguments, parameters))
         return node
 
 
-def _as_numpy(value: Values) -> Values:
+def computed(operation: Any, values: Sequence[Values]) -> Values:
+    """The operation's value where no parameter moves it."""
+    if not isinstance(operation, Interpolation):
+        return operation(*values)
+    grid = operation.grid
+    value = grid.lookup([operation.output], [operation.slope_along])(*values)[0, 0]
+    if not np.isfinite(value):
+        where = ", ".join(f"{name} = {x:g}" for name, x in zip(grid.inputs, values, strict=True))
+        raise InputError(f"{grid.name} has no {operation.output} at {where}. Choose a point on the grid.")
+    return value
+
+
+def as_numpy(value: Values) -> Values:
     """Python's own floats raise where NumPy's give inf or NaN."""
-    return np.float64(value) if isinstance(value, float | int | np.ndarray) else value
+    return np.float64(value) if isinstance(value, _NUMBERS) else value
 
 
 def ancestry(nodes: Iterable[Node], ends: Container[Node] = ()) -> list[Node]:
-    """These nodes and all that they depend on, each after its arguments. It does not look behind the `ends`."""
-    found = set(nodes)
-    pending = list(found)
+    """These nodes and all that they depend on, each after its arguments. It does not look behind the `ends`.
+
+    The order depends on the nodes alone, not on what else their graph has been asked for.
+    """
+    found: dict[Node, None] = {}
+    pending = [(node, False) for node in reversed(list(nodes))]
     while pending:
-        node = pending.pop()
-        for argument in () if node in ends else node.arguments:
-            if argument not in found:
-                found.add(argument)
-                pending.append(argument)
-    return sorted(found, key=lambda node: node.order)
+        node, is_ready = pending.pop()
+        if is_ready or not node.arguments or node in ends:
+            found[node] = None
+        elif node not in found:
+            pending.append((node, True))
+            pending += [(argument, False) for argument in reversed(node.arguments) if argument not in found]
+    return list(found)

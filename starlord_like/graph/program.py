@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from starlord_like.arrays import Array, Values
+from starlord_like.graph.known import Known
 from starlord_like.graph.nodes import Interpolation, Node, Parameter, ancestry
 
 # Large enough to hide NumPy's call overhead, and small enough for the working arrays to stay in cache.
@@ -23,8 +24,9 @@ class _Step(NamedTuple):
 class Program:
     """Computes `results` from the named parameters. All outputs and slopes of a grid at one point take one lookup."""
 
-    def __init__(self, results: Sequence[Node], parameters: Sequence[str], known: Mapping[Node, Values]) -> None:
+    def __init__(self, results: Sequence[Node], parameters: Sequence[str], known: Known) -> None:
         nodes = ancestry(results, known)
+        known.settle(node for node in nodes if not node.parameters)
         slot = {node: i for i, node in enumerate(nodes)}
         self._start = [known.get(node) for node in nodes]
         self._results = [slot[node] for node in results]

@@ -9,6 +9,7 @@ from collections.abc import Hashable, Mapping
 from dataclasses import replace
 
 from starlord_like.errors import InputError, located, require_known
+from starlord_like.graph.known import Known
 from starlord_like.graph.nodes import Data
 from starlord_like.model.bound import BoundTarget
 from starlord_like.model.compiler import compile_model, place_of
@@ -80,23 +81,24 @@ def _bound(target: Target, model: Declarations, data: Mapping[str, float]) -> Bo
     require_known("quantity in nuisance", model.nuisances, quantities)
     if quantities <= set(model.nuisances):
         raise InputError("every quantity is a nuisance, which leaves no result. Take one off the list.")
-    graph = target.graph.bound(data)
+    known = Known(data)
+    known.settle(target.by_data)
 
     def number(argument: Argument) -> Argument:
         node = target.arguments[argument]
-        return float(graph.known[node]) if node in graph.known else argument
+        return argument if node.parameters else float(known[node])
 
     terms, notes = [], [*model.notes, *target.notes]
     for term in target.terms:
-        if not all(math.isfinite(graph.known[node]) for node in term.needs):
+        if not all(math.isfinite(known[node]) for node in term.needs):
             notes.append(f"The term on {term.label} is left out, because a constant of it is missing.")
             continue
         listed = term.listed.mapped(number)
         if not isinstance(listed, PythonTerm):
             with located(place_of(term.key)):
                 listed.check()
-                if not math.isfinite(graph.known.get(term.log_like, 0.0)):
-                    raise InputError(f"the value is always {graph.known[term.values[0]]:g}, which {listed} rules out.")
+                if not math.isfinite(known.get(term.log_like, 0.0)):
+                    raise InputError(f"the value is always {known[term.values[0]]:g}, which {listed} rules out.")
         terms.append(replace(term, listed=listed))
     for prior in target.priors:
         with located(f"prior.{prior.label}"):
@@ -104,5 +106,5 @@ def _bound(target: Target, model: Declarations, data: Mapping[str, float]) -> Bo
     priors = tuple(replace(prior, listed=model.priors[prior.key]) for prior in target.priors)
     complete = model.copy()
     complete.grids = dict(target.grids)
-    bound = replace(target, graph=graph, priors=priors, terms=tuple(terms), notes=tuple(notes))
-    return BoundTarget(**vars(bound), model=complete)
+    bound = replace(target, priors=priors, terms=tuple(terms), notes=tuple(notes))
+    return BoundTarget(**vars(bound), model=complete, known=known)

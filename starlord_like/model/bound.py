@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,11 +11,15 @@ from scipy import special
 
 from starlord_like.arrays import Array, Values
 from starlord_like.errors import InputError, listing
-from starlord_like.graph.nodes import Interpolation, Node, ancestry
+from starlord_like.graph.fused import FusedProgram
+from starlord_like.graph.known import Known
+from starlord_like.graph.nodes import Interpolation, Node, Parameter, ancestry
 from starlord_like.graph.program import Program
 from starlord_like.grid.grid import Grid
 from starlord_like.model.declarations import Declarations
 from starlord_like.model.target import Target
+
+Lookups: TypeAlias = dict[tuple[Grid, tuple[Node, ...]], list[Node]]
 
 
 @dataclass(frozen=True)
@@ -22,10 +27,20 @@ class BoundTarget(Target):
     """Points are arrays with one row per parameter, in the order of `parameters`, and one column per point."""
 
     model: Declarations  # with these data, and with every grid that it uses named
+    known: Known
 
     def program(self, *results: Node) -> Program:
         """A function that gives these nodes' values at points."""
-        return Program(results, self.parameters, self.graph.known)
+        return Program(results, self.parameters, self.known)
+
+    def fused(self, *results: Node) -> FusedProgram:
+        """The same, several times faster. It is worth its first compiling where it is used for every fit."""
+        return FusedProgram(self.graph, results, self.leaves, self.known)
+
+    @cached_property
+    def leaves(self) -> list[Node]:
+        """The parameters' nodes."""
+        return [self.graph.leaf(Parameter(name)) for name in self.parameters]
 
     def log_prior(self, points: ArrayLike) -> Array:
         """The log of the prior's density at each point."""
@@ -39,9 +54,11 @@ class BoundTarget(Target):
         """Prior times likelihood, not divided by the evidence."""
         return finite_or_impossible(self._posterior(self._checked(points))[0])
 
-    def evaluate(self, points: ArrayLike) -> tuple[Array, Array, dict[str, Array]]:
+    def evaluate(self, points: ArrayLike, *, fused: bool = False) -> tuple[Array, Array, dict[str, Array]]:
         """The log prior, the log likelihood and the outputs."""
-        log_prior, log_like, *outputs = self._everything(self._checked(points))
+        program = self.fused if fused else self.program
+        everything = program(self.log_prior_node, self.log_like_node, *self.outputs.values())
+        log_prior, log_like, *outputs = everything(self._checked(points))
         return (
             finite_or_impossible(log_prior),
             finite_or_impossible(log_like),
@@ -75,24 +92,28 @@ class BoundTarget(Target):
         return self.graph.total(term.log_like for term in self.terms)
 
     @cached_property
-    def lookups(self) -> dict[tuple[Grid, tuple[Node, ...]], list[Node]]:
+    def lookups(self) -> Lookups:
         """The values interpolated at each point of each grid, in the order of evaluation."""
-        found = defaultdict(list)
-        for node in ancestry([self.log_prior_node, self.log_like_node, *self.outputs.values()]):
-            if node.parameters and isinstance(node.operation, Interpolation) and node.operation.slope_along is None:
-                found[node.operation.grid, node.arguments].append(node)
-        return dict(found)
+        return self._lookups_under(self.log_prior_node, self.log_like_node, *self.outputs.values())
 
     @cached_property
-    def constraining_lookups(self) -> dict[tuple[Grid, tuple[Node, ...]], list[Node]]:
+    def constraining_lookups(self) -> Lookups:
         """Those that the density depends on. A value that is only recorded may be undefined."""
-        needed = set(ancestry([self.log_prior_node, self.log_like_node]))
-        found = {site: [node for node in nodes if node in needed] for site, nodes in self.lookups.items()}
-        return {site: nodes for site, nodes in found.items() if nodes}
+        return self._lookups_under(self.log_prior_node, self.log_like_node)
 
     def grid_name(self, grid: Grid) -> str:
         """What this model calls the grid."""
         return next(name for name, known in self.grids.items() if known is grid)
+
+    def _lookups_under(self, *results: Node) -> Lookups:
+        def find() -> Lookups:
+            found = defaultdict(list)
+            for node in ancestry(results):
+                if node.parameters and isinstance(node.operation, Interpolation) and node.operation.slope_along is None:
+                    found[node.operation.grid, node.arguments].append(node)
+            return dict(found)
+
+        return self.graph.once((Interpolation, results), find)
 
     @cached_property
     def _densities(self) -> Program:
@@ -101,10 +122,6 @@ class BoundTarget(Target):
     @cached_property
     def _posterior(self) -> Program:
         return self.program(self.graph.total([self.log_prior_node, self.log_like_node]))
-
-    @cached_property
-    def _everything(self) -> Program:
-        return self.program(self.log_prior_node, self.log_like_node, *self.outputs.values())
 
     def _checked(self, points: ArrayLike) -> Array:
         array = np.asarray(points, float)

@@ -81,6 +81,7 @@ class _Compiler:
             constants=tuple(constants),
             units=self._units({**{name: self.graph.leaf(Parameter(name)) for name in origins}, **outputs}),
             notes=tuple(f"{name} is not used." for name in unused),
+            by_data=self.graph.closed(),
         )
 
     def _check_grid_keys(self) -> None:
@@ -121,9 +122,11 @@ class _Compiler:
             if not isinstance(term, JointNormal):
                 return Term(key, term, call(term, *values))
         misses = [call(np.subtract, self._argument(mean), x) for mean, x in zip(term.mean, values, strict=True)]
-        whitened = call(term.covariance.residuals, *misses)
+        whitened = call(term.covariance.whitening, *misses)
         residuals = tuple(call(itemgetter(i), whitened) for i in range(len(values)))
-        return Term(key, term, call(term.covariance.log_pdf, whitened), values, None, residuals, True)
+        misfit = self.graph.total(call(np.square, residual) for residual in residuals)
+        log_like = call(np.subtract, term.covariance.log_peak, call(np.multiply, 0.5, misfit))
+        return Term(key, term, log_like, values, None, residuals, True)
 
     def _subject(self, key: Reference) -> str:
         """A variable's name is the model's own affair, unless it is reported or only stands for another name."""

@@ -81,7 +81,7 @@ def evaluate_at(target: BoundTarget, values: Mapping[str, float]) -> Evaluation:
 
 def _feed(target: BoundTarget, node: Node) -> str:
     if not node.parameters:
-        return f"{target.graph.known[node]:g}"
+        return f"{target.known[node]:g}"
     if isinstance(node.operation, Parameter):
         return f"p.{node.operation.name}"
     if isinstance(node.operation, Interpolation):

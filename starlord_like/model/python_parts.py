@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from starlord_like.arrays import Array, Values
 from starlord_like.distributions.base import LOG_ROOT_TWO_PI
 from starlord_like.errors import InputError, listing
+from starlord_like.graph.functions import LinearMap
 from starlord_like.model.lists import Argument
 
 
@@ -74,15 +75,8 @@ class Covariance:
             self.factor = np.linalg.cholesky(matrix if symmetric else np.zeros((1, 1)))
         except np.linalg.LinAlgError as error:
             raise InputError("the covariance must be finite, symmetric and positive definite.") from error
-        self._whitening = np.linalg.inv(self.factor)
-        self._log_peak = -np.log(np.diag(self.factor)).sum() - len(matrix) * LOG_ROOT_TWO_PI
-
-    def residuals(self, *misses: Values) -> Values:
-        """Independent standard normal residuals, one row each."""
-        return self._whitening @ np.stack(np.broadcast_arrays(*misses), axis=-1).T
-
-    def log_pdf(self, residuals: Values) -> Values:
-        return self._log_peak - 0.5 * np.square(residuals).sum(axis=0)
+        self.whitening = LinearMap(np.linalg.inv(self.factor))  # from misses to independent standard normal residuals
+        self.log_peak = -np.log(np.diag(self.factor)).sum() - len(matrix) * LOG_ROOT_TWO_PI
 
 
 @dataclass(frozen=True)

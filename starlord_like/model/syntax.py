@@ -5,12 +5,12 @@ import re
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, reduce
+from functools import cached_property, lru_cache, reduce
 
 import numpy as np
 
 from starlord_like.arrays import Values
-from starlord_like.distributions.transforms import exp10
+from starlord_like.distributions.transforms import LN10
 from starlord_like.errors import InputError, counted, unknown
 from starlord_like.graph import functions
 
@@ -28,7 +28,7 @@ class Reference:
     grid: str = ""
     suffix: str = ""
 
-    @property
+    @cached_property
     def label(self) -> str:
         """The name without its kind, as the key of a model file has it."""
         return str(self).removeprefix(f"{self.kind}.")
@@ -81,8 +81,8 @@ def references_in(tree: Expression) -> list[Reference]:
 
 def blend(magnitudes: Sequence[Expression]) -> Expression:
     """The magnitude of several lights together."""
-    fluxes = [Call(exp10, (Call(np.multiply, (-0.4, magnitude)),)) for magnitude in magnitudes]
-    return Call(np.multiply, (-2.5, Call(np.log10, (reduce(lambda a, b: Call(np.add, (a, b)), fluxes),))))
+    log_fluxes: list[Expression] = [Call(np.multiply, (-0.4 * LN10, magnitude)) for magnitude in magnitudes]
+    return Call(np.multiply, (-2.5 / LN10, reduce(lambda a, b: Call(np.logaddexp, (a, b)), log_fluxes)))
 
 
 def split_assignments(block: str) -> dict[str, str]:

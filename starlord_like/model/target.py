@@ -1,6 +1,6 @@
 """The `Target`: a model's graph, compiled once for all objects whose data it will take."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from starlord_like.graph.nodes import Graph, Node
@@ -72,3 +72,4 @@ class Target:
     constants: tuple[str, ...]
     units: Mapping[str, str]
     notes: tuple[str, ...]
+    by_data: Sequence[Node]  # the nodes that depend on no parameter, in order

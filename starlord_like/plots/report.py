@@ -48,7 +48,7 @@ def write_report(posterior: PosteriorContents, path: PathLike, *, overwrite: boo
         fit=posterior,
         table=summary.table_cells(posterior),
         verdict=summary.verdict(posterior),
-        run=summary.run_line(posterior),
+        run=f"{summary.run_line(posterior)} {summary.search_line(posterior)}".strip(),
         given=summary.given_lines(posterior)[:1] if posterior.measurements else [],
         pictures=pictures,
         bibtex=bibtex(posterior),

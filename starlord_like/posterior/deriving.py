@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 
 from starlord_like.arrays import Array
 from starlord_like.errors import InputError, listing, require_known
+from starlord_like.graph.known import Known
 from starlord_like.graph.program import Program
 from starlord_like.grid.names import check_name
 from starlord_like.model.compiler import chain_limit
@@ -36,5 +37,5 @@ def _evaluated(posterior: PosteriorContents, expression: str) -> Array:
     if missing := node.parameters - set(known):
         raise InputError(f"{expression} depends on {listing(sorted(missing))}, which this fit did not sample.")
     names = sorted(node.parameters) or posterior.quantities[:1]
-    program = Program([node], names, resolver.graph.bound(model.constants).known)
+    program = Program([node], names, Known(model.constants))
     return program(np.array([posterior[name] for name in names]))[0]

@@ -59,6 +59,7 @@ class Posterior(PosteriorContents):
             "quantities": self.summary(),
             **{key: getattr(self, key) for key in keys},
             "verdict": summary.verdict(self),
+            "search": summary.search_line(self),
             "flags": [{"code": flag.code, "message": flag.message} for flag in self.flags],
             **self.diagnostics,
             "terms": [asdict(term) for term in self.terms],

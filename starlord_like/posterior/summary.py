@@ -103,13 +103,27 @@ def verdict(posterior: PosteriorContents) -> str:
     return "No problem found." if posterior.ess is not None else "Not checked: the fit was made elsewhere."
 
 
+def search_line(posterior: PosteriorContents) -> str:
+    """How sure the sampler is that it lost no peak. Empty if it cannot say."""
+    found = posterior.diagnostics
+    if found.get("proved"):
+        return f"The whole grid was searched: bounds on its {found['blocks']:,.0f} blocks rule out any other peak."
+    if "blocks" in found:
+        return f"The whole grid was searched, in {found['blocks']:,.0f} blocks."
+    if "least_basin" in found:
+        share = np.format_float_positional(100 * found["least_basin"], 1, fractional=False, trim="-")
+        return f"The search could have missed a peak whose basin holds under {share}% of the prior."
+    return ""
+
+
 def as_text(posterior: PosteriorContents) -> str:
+    flags = [f"- {flag.code}: {flag.message}" for flag in posterior.flags]
     blocks = [
         [printable(posterior.name)] if posterior.name else [],
         aligned(table_cells(posterior), right={1}),
         _wrapped(posterior.findings),
         _wrapped([*given_lines(posterior), run_line(posterior)]),
-        _wrapped([f"Verdict: {verdict(posterior)}", *(f"- {flag.code}: {flag.message}" for flag in posterior.flags)]),
+        _wrapped([f"Verdict: {verdict(posterior)}", *filter(None, [*flags, search_line(posterior)])]),
     ]
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
@@ -120,7 +134,7 @@ def as_html(posterior: PosteriorContents) -> str:
 
     header, *body = table_cells(posterior)
     lines = [*posterior.findings, *given_lines(posterior), run_line(posterior), verdict(posterior)]
-    lines += [flag.message for flag in posterior.flags]
+    lines += filter(None, [*(flag.message for flag in posterior.flags), search_line(posterior)])
     table = f"<caption>{html.escape(posterior.name)}</caption>{row(header, 'th')}{''.join(row(r, 'td') for r in body)}"
     return f"<table>{table}</table>{''.join(f'<p>{html.escape(line)}</p>' for line in lines)}"
 

@@ -1,6 +1,6 @@
 """What every sampler is given, and what it returns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Protocol, TypeAlias
 
@@ -8,22 +8,48 @@ from starlord_like.arrays import Array
 from starlord_like.errors import FitError
 
 DEFAULT_ESS = 2000
+REACH_OF_SEARCH = ("blocks", "proved", "least_basin")  # the diagnostics that say what may have been missed
+
+
+class Blocked(Protocol):
+    """What a density tells of whole blocks of its `boxed` coordinates. `coordinates.blocks` has the idea."""
+
+    boxed: list[int]
+    free: list[int]
+    is_whole: bool  # whether that takes in every factor of the density
+    is_bundled: bool  # whether the boxed coordinates feed our own grids, on which the atlas is known to be enough
+    identity: Hashable  # equal where the bounds are
+    operations: int
+
+    def at_point(self, z: Array, /) -> Array:
+        """At values of the boxed coordinates: the log of the factors that are bounded, then the rough values."""
+
+    def in_block(self, ends: Array, /) -> Array:
+        """The least and the greatest of those, between the blocks' lower and upper ends. NaN if they have none."""
+
+    def residuals(self, values: Array, /) -> Array:
+        """From the free coordinates and the rough values. The last rows are the free ones' scores in their priors."""
 
 
 class Density(Protocol):
     """A posterior in unbounded coordinates, in which a standard normal covers the prior."""
 
     size: int
-    has_residuals: bool
+    operations: int  # about how many a point takes
+    is_partly_blind: bool  # whether the likelihood has a part without residuals
+    is_opaque: bool  # whether it has Python code, or a term that may have several peaks
 
     def log_density(self, z: Array) -> Array:
         """Prior × likelihood at points with one row per coordinate. Never NaN."""
 
-    def residuals(self, z: Array) -> tuple[Array, Array]:
-        """The log density, and rows r such that the likelihood is roughly exp(-Σr²/2), if it `has_residuals`."""
+    def guides(self, z: Array) -> tuple[Array, Array]:
+        """The blind part b, and rows r such that the likelihood is roughly exp(b - Σr²/2)."""
 
     def to_parameters(self, z: Array) -> Array:
         """The same points as values of the model's parameters."""
+
+    def blocks(self) -> Blocked | None:
+        """None if nothing is known of whole blocks."""
 
 
 # Told now and then how much is done, and of how much as far as is known.

@@ -6,8 +6,8 @@ import numpy as np
 from starlord_like.arrays import Array
 from starlord_like.errors import InputError
 from starlord_like.samplers.autocorrelation import autocorrelation_time
-from starlord_like.samplers.base import DEFAULT_ESS, Density, Progress, Sample, no_progress
-from starlord_like.samplers.builtin.proposal import Proposal
+from starlord_like.samplers.base import DEFAULT_ESS, REACH_OF_SEARCH, Density, Progress, Sample, no_progress
+from starlord_like.samplers.builtin.blend import Source
 from starlord_like.samplers.builtin.sampler import explore
 
 WALKERS = 256
@@ -75,6 +75,7 @@ def sample(
         draws=np.arange(chain.shape[0] * walkers).reshape(walkers, -1),
         ess=float(size),
         diagnostics={
+            **{key: start.diagnostics[key] for key in REACH_OF_SEARCH if key in start.diagnostics},
             "tau": tau,
             "burn_in": planned - kept,
             "thin": thin,
@@ -86,7 +87,7 @@ def sample(
     )
 
 
-def _jump_move(proposal: Proposal, rng: np.random.Generator) -> emcee.moves.Move:
+def _jump_move(proposal: Source, rng: np.random.Generator) -> emcee.moves.Move:
     """Independent proposals from the builtin sampler's mixture, which reach any peak from any other."""
 
     def propose(points: Array, _random: object) -> tuple[Array, Array]:

@@ -191,5 +191,5 @@ def _read_prior(name: str, given: Any, stars: int) -> tuple[str, PriorList]:
 def _share_outside_ratios(prior: PriorList) -> float:
     target = Model().prior("q", *prior).compile()
     with np.errstate(all="ignore"):
-        low, high = target.graph.known[target.origins["q"]].normal_score(np.array([0.0, 1.0]))
+        low, high = target.known[target.origins["q"]].normal_score(np.array([0.0, 1.0]))
     return float(special.ndtr(low) + special.ndtr(-high))

@@ -44,7 +44,9 @@ def interrupt():
 
 
 def test_rows_are_right_and_do_not_depend_on_the_workers(serial):
-    np.testing.assert_allclose(serial["x_p50"], np.linspace(-1, 1, ROWS), atol=0.04)
+    np.testing.assert_allclose(
+        serial["x_p50"], np.linspace(-1, 1, ROWS), atol=0.12
+    )  # four errors of a median of 1,000 draws
     pd.testing.assert_frame_equal(sl.fit_catalog("rows.csv", workers=2, **OPTIONS), serial, check_exact=True)
 
 

@@ -27,7 +27,7 @@ def test_a_skewed_prior_becomes_a_standard_normal_without_its_quantile_function(
     assert efficiency(model) > 0.999
     target = model.compile()
     space = LatentSpace(target)
-    monkeypatch.setattr(type(target.graph.known[target.origins["x"]]), "quantile", None)
+    monkeypatch.setattr(type(target.known[target.origins["x"]]), "quantile", None)
     assert space.to_parameters(np.array([[-1.0, 2.0]]))[0] == pytest.approx(np.exp([-2, 4]), rel=1e-3)
 
 
@@ -36,16 +36,6 @@ def test_a_sharp_term_on_one_parameter_joins_its_map(monkeypatch):
     assert efficiency(model) > 0.99
     monkeypatch.setattr(latent, "pinned_warp", lambda *_: None)
     assert efficiency(model) < 0.001
-
-
-def test_each_cell_of_an_axis_gets_room(monkeypatch):
-    def share_in_first_quarter():
-        space = LatentSpace(sl.Model(GRID).prior("x", "exp10_uniform", 1e6, 1e10).output("A").compile())
-        return np.mean(space.to_parameters(stats.norm.ppf(np.linspace(0.001, 0.999, 999))[None]) < 7)
-
-    assert share_in_first_quarter() == pytest.approx(0.9 * 0.25, abs=0.01)
-    monkeypatch.setattr(latent, "axis_warp", lambda *_: None)
-    assert share_in_first_quarter() < 0.002
 
 
 @pytest.mark.parametrize("leaning", [False, True])

@@ -6,6 +6,7 @@ from scipy import stats
 from support import HD_209458
 
 import starlord_like as sl
+from starlord_like.graph.known import Known
 from starlord_like.graph.nodes import Data, Graph, Parameter
 from starlord_like.graph.program import Program
 from starlord_like.model import binding
@@ -66,4 +67,4 @@ def test_data_may_have_a_value_per_row():
     graph, rows = Graph(), np.array([[1.0], [2.0], [4.0]])
     misses = graph.call(np.subtract, graph.call(np.log2, graph.leaf(Data("y"))), graph.leaf(Parameter("x")))
     total = graph.call(lambda values: np.square(values).sum(axis=0), misses)
-    assert Program([total], ["x"], graph.bound({"y": rows}).known)(np.array([[0.0, 1.0]])).tolist() == [[5, 2]]
+    assert Program([total], ["x"], Known({"y": rows}))(np.array([[0.0, 1.0]])).tolist() == [[5, 2]]

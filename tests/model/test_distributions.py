@@ -46,7 +46,7 @@ OTHERS = [
 
 def built(listed):
     target = sl.Model().prior("x", *listed).compile()
-    return target.graph.known[target.origins["x"]]
+    return target.known[target.origins["x"]]
 
 
 @pytest.fixture(autouse=True)

@@ -47,7 +47,7 @@ def test_a_full_disk_gives_one_message_and_keeps_the_old_file(command, room, cli
 
 def test_a_catalogue_carries_on_after_a_full_disk(cli):
     command = "catalog stars.csv -o out.csv --posteriors draws --seed 1"
-    outcome = run("-m", "starlord_like", *command.split(), room=1_000_000)
+    outcome = run("-m", "starlord_like", *command.split(), room=300_000)
     assert (outcome.returncode, list(Path("draws").iterdir())) == (2, [])
     assert "0 failed" in cli(command).out
 

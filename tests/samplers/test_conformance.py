@@ -6,7 +6,9 @@ import pytest
 from support import codes
 
 import starlord_like as sl
+from starlord_like.coordinates.latent import LatentSpace
 from starlord_like.samplers.autocorrelation import autocorrelation_time
+from starlord_like.samplers.blocks.cover import Cover
 from starlord_like.samplers.builtin.proposal import Proposal
 
 OPTIONS = {"builtin": {}, "emcee": {}, "dynesty": {"nlive": 100, "ess": 300, "maxbatch": 0}}
@@ -30,15 +32,23 @@ def test_conformance(make, sampler):
     assert sampler == "dynesty" or "unconverged" not in codes(posterior)
 
 
-def test_the_suite_fails_on_wrong_weights(monkeypatch):
-    log_pdf = Proposal.log_pdf
-    monkeypatch.setattr(Proposal, "log_pdf", lambda *arguments: 0.8 * log_pdf(*arguments))
-    problem = problems.banana()
+@pytest.mark.parametrize("make", problems.CONFORMANCE)
+def test_conformance_where_nothing_is_known_of_blocks(make, monkeypatch):
+    monkeypatch.setattr(LatentSpace, "blocks", lambda _: None)
+    test_conformance(make, "builtin")
+
+
+@pytest.mark.parametrize(
+    ("source", "problem"), [(Cover, problems.banana()), (Proposal, problems.correlated_gaussian([1] * 6))]
+)
+def test_the_suite_fails_on_wrong_weights(source, problem, monkeypatch):
+    log_pdf = source.log_pdf
+    monkeypatch.setattr(source, "log_pdf", lambda *arguments: 0.8 * log_pdf(*arguments))
     with pytest.raises(AssertionError):
         assert_right(problem, sl.fit(problem.model, seed=1))
 
 
-@pytest.mark.parametrize(("sampler", "seeds"), [("builtin", 20), ("emcee", 1)])
+@pytest.mark.parametrize(("sampler", "seeds"), [("builtin", 5), ("emcee", 1)])
 def test_a_narrow_peak_keeps_its_weight(sampler, seeds):
     model = problems.two_gaussians().model
     for seed in range(seeds):

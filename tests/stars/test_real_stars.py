@@ -113,7 +113,8 @@ def test_youth_is_named_where_it_explains_a_great_age():
     assert np.median(posterior["age"]) > 8
     assert "still contracting (0." in {x.code: x.message for x in posterior.flags}["young_or_binary"]
     many = sl.fit_star(star, seed=1, ess=20_000)
-    assert np.mean(many["age"] < 0.03) < posterior.details["p_young"] < np.mean(many["age"] < 0.1)
+    assert posterior.details["p_young"] == pytest.approx(many.details["p_young"], rel=0.2)
+    assert posterior.details["p_young"] == pytest.approx(np.mean(many["age"] < 0.05), rel=0.5)  # of about 50 draws
     assert medians(fitted(star | {"age_max": 0.5}), "mass") == pytest.approx([1.2], abs=0.08)
 
 

@@ -23,7 +23,7 @@ def test_reference_posteriors(number, shared):
         pd.read_csv(shared / f"data/stars/reference_{name}.csv").iloc[number] for name in ("stars", "posteriors")
     )
     for sampler in ("builtin", "emcee")[: 2 if number in (0, 1, 7) else 1]:
-        posterior = sl.fit_star(observations_of(star), sampler=sampler, raw_models=True, seed=1)
+        posterior = sl.fit_star(observations_of(star), sampler=sampler, raw_models=True, seed=1, ess=8000)
         shares = [
             np.mean(posterior[name] < exact[f"{name}_p{p}"]) - p / 100 for name in QUANTITIES for p in (16, 50, 84)
         ]
@@ -54,7 +54,7 @@ def test_awkward_stars(shared):
 
 @pytest.mark.parametrize(("raw_models", "lightest"), [(True, 0.08), (False, 0.075)])
 def test_with_no_data_the_fit_is_the_prior(raw_models, lightest):
-    posterior = sl.fit_star({}, priors={"feh": 0, "age": 0.1}, raw_models=raw_models, seed=1)
+    posterior = sl.fit_star({}, priors={"feh": 0, "age": 0.1}, raw_models=raw_models, seed=1, ess=15_000)
 
     def imf(log_m):
         return np.exp(-0.5 * ((min(log_m, 0) - np.log10(0.079)) / 0.69) ** 2) * 10 ** (-1.3 * max(log_m, 0))

@@ -1,56 +1,69 @@
 """Adapting a proposal to the posterior: each round draws from it, and reshapes it to all the points so far."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from starlord_like.samplers.base import Density
+from starlord_like.samplers.blocks.cover import Cover
+from starlord_like.samplers.builtin.blend import Source, blended
 from starlord_like.samplers.builtin.pool import Batch, Pool
 from starlord_like.samplers.builtin.proposal import Proposal
 from starlord_like.samplers.builtin.reshaping import reshaped
-from starlord_like.samplers.builtin.search import scout
+from starlord_like.samplers.builtin.search import Survey
 from starlord_like.samplers.builtin.weights import effective_size
 
 # Sizes at unit effort, in few dimensions.
-ROUND = 4096  # draws
-POOL = 2400  # points that the proposal is reshaped to
-COMPONENTS = 32
+ROUND = 1600  # draws
+POOL = 1000  # points that the proposal is reshaped to
+COMPONENTS = 14
 LEAST_TRAINING_SIZE = 100  # the pool's weights are tempered until they have this effective size
-READY_SIZE = 1000  # the pool's effective size at which a final pass is likely to succeed,
-READY_SHARE = 0.01  # unless one point carries more of it than this
-POOL_ROOM = 4  # a batch over this many times the pool is thinned first, which makes joining them cheap
+READY_SIZE = 150  # the pool's effective size at which a final pass is likely to succeed,
+READY_SHARE = 0.05  # unless one point carries more of it than this
+POOL_ROOM = 2  # a batch over this many times the pool is thinned first, which makes joining them cheap
 
 # A covariance has size² entries to learn. So past these dimensions more points are needed, and fewer components fit.
-MORE_POINTS_FROM, FEWER_COMPONENTS_FROM = 6, 8
+MORE_POINTS_FROM, FEWER_COMPONENTS_FROM = 10, 10
 
 # Draws come from a proposal that is wider than the fit and more even in its weights, so that weights stay bounded.
-WIDENING = 1.25
+# It is widened most where the data hold it tight, since there a ridge bends away from its components.
+WIDENING, WIDEST = 1.45, 1.04  # a factor, and the most that this may lead to in the prior's widths
 ROUND_EVENNESS, FINAL_EVENNESS = 0.5, 0.6  # powers on the components' weights
-FINAL_SCOUT_SHARE = 0.1  # so that a peak that the adaptation lost would still show
+FINAL_SCOUT_SHARE = 0.15  # so that a peak that the adaptation lost would still show
+TAIL_POWER = 0.4  # a mean is most in doubt from the tails, so points count by their squared distance to this power
+_MOST_SQUARE = 50.0
 
 # After each stage without success, effort grows up to a limit, and new scouts get a share of the next round.
-ROUNDS_PER_STAGE = 6
-GROWTH = 1.6
-MOST_EFFORT = 3.0
+ROUNDS_PER_STAGE = 2
+GROWTH = 1.35
+MOST_EFFORT = 5.0
 NEW_SCOUT_SHARE = 0.3
 
 
 class Adaptation:
-    """The proposal so far, and the pool of weighted points behind it."""
+    """The proposal so far, and the pool of weighted points behind it. A cover has a part in every proposal."""
 
-    def __init__(self, density: Density, rng: np.random.Generator) -> None:
-        self._density, self._rng = density, rng
-        self._bulk = max(1, density.size / MORE_POINTS_FROM) ** 1.5
+    def __init__(
+        self, density: Density, found: Survey, cover: Cover | None, breadth: float, rng: np.random.Generator
+    ) -> None:
+        self._density, self._cover, self._rng = density, cover, rng
+        self._bulk = max(1, density.size / MORE_POINTS_FROM) ** 3
         self._variety = min(1, FEWER_COMPONENTS_FROM / density.size) ** 2
         self._least = LEAST_TRAINING_SIZE * self._bulk
-        self._scouts, is_intricate = scout(density, rng)
-        self.effort = GROWTH if is_intricate else 1.0
+        self._scouts = self._fitted = found.proposal
+        self.effort = min(max(breadth, 1) ** 0.5 * (GROWTH if found.is_intricate else 1), MOST_EFFORT)
         # The scouts' own resting places count as draws, so that a peak stays in view even if no draw hits it.
-        first = np.hstack([self._scouts.draw(int(2 * ROUND * self._bulk), rng), self._scouts.means.T])
-        self._pool, self._fitted = Pool.of(Batch.at(first, self._scouts, density)), self._scouts
+        count, source = self.covered(self._round, self._scouts)
+        self._pool = Pool.of(Batch.at(np.hstack([source.draw(count, rng), self._scouts.means.T]), source, density))
 
     def reshape(self) -> None:
-        self._pool = self._pool.thinned(int(POOL * self.effort * self._bulk), self._least, self._rng)
-        weights, count = self._pool.weights(self._least), int(COMPONENTS * self.effort * self._variety) + 2
-        self._fitted = reshaped(self._fitted, self._pool, weights, count, self._density, self._rng)
+        pool = self._pool = self._pool.thinned(int(POOL * self.effort * self._bulk), self._least, self._rng)
+        weights, count = pool.weights(self._least), int(COMPONENTS * self.effort * self._variety) + 2
+        values = self._density.to_parameters(pool.points)
+        squares = np.square(values - (values @ weights)[:, None])
+        farthest = np.fmin(np.fmax.reduce(squares / (squares @ weights)[:, None]), _MOST_SQUARE)
+        weights *= (1 + farthest) ** TAIL_POWER
+        self._fitted = reshaped(self._fitted, pool, weights / weights.sum(), count, self._density, self._rng)
 
     def is_ready(self) -> bool:
         weights = self._pool.weights()
@@ -61,19 +74,30 @@ class Adaptation:
         scouts = self._scouts.some(len(core), self._rng)
         return Proposal.joined([(1 - FINAL_SCOUT_SHARE, core), (FINAL_SCOUT_SHARE, scouts)])
 
-    def draw_round(self, number: int) -> None:
+    def covered(self, count: int, proposal: Proposal) -> tuple[int, Source]:
+        """So many draws from the proposal, and with them as many as the cover needs."""
+        if self._cover is None:
+            return count, proposal
+        return count + self._cover.draws, blended([(count, proposal), (self._cover.draws, self._cover)])
+
+    def draw_round(self, number: int, search: Callable[[], Survey]) -> None:
         proposal = self._safe(ROUND_EVENNESS)
         if number % ROUNDS_PER_STAGE == 0:
             self.effort = min(GROWTH * self.effort, MOST_EFFORT)
-            self._scouts = scout(self._density, self._rng).proposal
+            self._scouts = Proposal.joined([(1, self._scouts.some(len(proposal), self._rng)), (1, search().proposal)])
             proposal = Proposal.joined([(1 - NEW_SCOUT_SHARE, proposal), (NEW_SCOUT_SHARE, self._scouts)])
-        self.learn_from(Batch.drawn(int(ROUND * self.effort * self._bulk), proposal, self._density, self._rng))
+        self.learn_from(Batch.drawn(self._round, proposal, self._density, self._rng))
 
     def learn_from(self, batch: Batch) -> None:
         fresh, room = Pool.of(batch), POOL_ROOM * len(self._pool.multiples)
         if len(fresh.multiples) > room:
-            fresh = fresh.thinned(room // 2, self._least, self._rng)
+            fresh = fresh.thinned(room, self._least, self._rng)
         self._pool = self._pool.joined(fresh)
 
+    @property
+    def _round(self) -> int:
+        return int(ROUND * self.effort * self._bulk)
+
     def _safe(self, evenness: float) -> Proposal:
-        return self._fitted.reweighted(evenness).widened(WIDENING ** (1 / self._bulk))
+        power = min(1, MORE_POINTS_FROM / self._density.size) ** 2
+        return self._fitted.reweighted(evenness).loosened(WIDENING**power, WIDEST**power)

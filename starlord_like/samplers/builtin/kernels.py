@@ -10,33 +10,60 @@ _CHUNK = 512  # points that stay in the first-level cache while every component 
 _NEGLIGIBLE_SHARE = 0.02  # skipping points in which a component has less saves most of the work
 
 
+@compiled()
+def factorise(matrices: Array, factors: Array, inverses: Array) -> None:
+    """Fill the lower triangles with each matrix's Cholesky factor and its inverse. LAPACK is slow on small ones."""
+    size = matrices.shape[1]
+    for k in range(len(matrices)):
+        for i in range(size):
+            for j in range(i + 1):
+                total = matrices[k, i, j]
+                for m in range(j):
+                    total -= factors[k, i, m] * factors[k, j, m]
+                # The floor outweighs rounding, which could make a matrix indefinite.
+                floor = 1e-13 * size * matrices[k, i, i]
+                factors[k, i, j] = np.sqrt(total if total > floor else floor) if i == j else total / factors[k, j, j]
+            for j in range(i + 1):
+                total = 1.0 if i == j else 0.0
+                for m in range(j, i):
+                    total -= factors[k, i, m] * inverses[k, m, j]
+                inverses[k, i, j] = total / factors[k, i, i]
+
+
 @compiled(fastmath=True)
 def add_densities(
     axes: tuple[int, ...],
     squarings: tuple[int, ...],
     points: Array,
-    means: Array,
+    shifts: Array,
     whiteners: Array,
-    heights: Array,
+    roots: Array,
+    numbers: Array,
     out: Array,
 ) -> None:
-    """Add component k's height / (1 + |whitener (point - mean)|²) ** 2 ** squarings to `out[k % len(out)]`."""
+    """Add (root / (1 + |whitener point - shift|²)) ** 2 ** squarings of component k to `out[k % len(out)]`.
+
+    `numbers` are 0, 1 and the least ratio that counts, in the precision of the rest. Below it the power would be a
+    subnormal number, on which processors are slow.
+    """
+    zero, one, least = numbers[0], numbers[1], numbers[2]
     for start in range(0, points.shape[1], _CHUNK):
         end = start + _CHUNK if start + _CHUNK < points.shape[1] else points.shape[1]
-        for k in range(len(heights)):
+        for k in range(len(roots)):
             row = index(k % len(out))
             for p in range(index(start), index(end)):
-                distance = 1.0
+                distance = one
                 for i in range(len(axes)):
-                    whitened = 0.0
+                    whitened = -shifts[k, i]
                     for j in range(len(axes)):
                         if j <= i:
-                            whitened += whiteners[k, i, j] * (points[j, p] - means[k, j])
+                            whitened += whiteners[k, i, j] * points[j, p]
                     distance += whitened * whitened
-                density = 1.0 / distance
+                density = roots[k] / distance
+                density = density if density > least else zero
                 for _ in range(len(squarings)):
                     density *= density
-                out[row, p] += heights[k] * density
+                out[row, p] += density
 
 
 @compiled(fastmath=True)

@@ -6,8 +6,8 @@ import numpy as np
 
 from starlord_like.arrays import Array
 from starlord_like.samplers.base import Density
-from starlord_like.samplers.builtin.proposal import Proposal
-from starlord_like.samplers.builtin.weights import copies, tempered
+from starlord_like.samplers.builtin.blend import Source, blended
+from starlord_like.samplers.builtin.weights import copies, log_add, tempered
 
 _MOST_TEMPERED = 0.25  # of a small pool, so that tempering never makes its weights all equal
 
@@ -16,21 +16,21 @@ _MOST_TEMPERED = 0.25  # of a small pool, so that tempering never makes its weig
 class Batch:
     """`count` draws from a proposal, less those whose density is zero."""
 
-    proposal: Proposal
+    proposal: Source
     count: int
     points: Array
     log_density: Array
     log_weights: Array
 
     @staticmethod
-    def at(points: Array, proposal: Proposal, density: Density) -> "Batch":
+    def at(points: Array, proposal: Source, density: Density) -> "Batch":
         log_density = density.log_density(points)
         valid = np.flatnonzero(log_density > -np.inf)
         kept, log_density = points.take(valid, axis=1), log_density[valid]
         return Batch(proposal, points.shape[1], kept, log_density, log_density - proposal.log_pdf(kept))
 
     @staticmethod
-    def drawn(count: int, proposal: Proposal, density: Density, rng: np.random.Generator) -> "Batch":
+    def drawn(count: int, proposal: Source, density: Density, rng: np.random.Generator) -> "Batch":
         return Batch.at(proposal.draw(count, rng), proposal, density)
 
     def extended(self, more: "Batch") -> "Batch":
@@ -51,7 +51,7 @@ class Pool:
     The pool is kept small by dropping light points at random. Each survivor stands for `multiples` points.
     """
 
-    proposals: tuple[tuple[float, Proposal], ...]
+    proposals: tuple[tuple[float, Source], ...]
     points: Array
     log_density: Array
     log_coverage: Array  # Σ count × density over the proposals
@@ -69,7 +69,7 @@ class Pool:
             self.proposals + other.proposals,
             np.hstack([self.points, other.points]),
             np.append(self.log_density, other.log_density),
-            _log_add(np.append(self.log_coverage, other.log_coverage), crossed),
+            log_add(np.append(self.log_coverage, other.log_coverage), crossed),
             np.append(self.multiples, other.multiples),
         )
 
@@ -88,9 +88,4 @@ class Pool:
         return Pool(self.proposals, points, self.log_density[kept], self.log_coverage[kept], multiples)
 
     def _log_coverage_at(self, points: Array) -> Array:
-        return Proposal.joined(self.proposals).log_pdf(points) + np.log(sum(count for count, _ in self.proposals))
-
-
-def _log_add(a: Array, b: Array) -> Array:
-    """`np.logaddexp`, from functions that NumPy vectorises."""
-    return np.maximum(a, b) + np.log1p(np.exp(-np.abs(a - b)))
+        return blended(self.proposals).log_pdf(points) + np.log(sum(count for count, _ in self.proposals))

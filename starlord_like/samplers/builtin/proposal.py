@@ -12,9 +12,10 @@ from starlord_like.samplers.builtin import kernels
 from starlord_like.samplers.builtin.weights import pick
 
 _TINY = 1e-300
+_MOST_SINGLE_SHIFT, _MOST_SINGLE_RANGE, _MOST_SINGLE_SIZE = 1e3, 60.0, 16
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Proposal:
     """Component k has the scale matrix `factors[k] @ factors[k].T`, and `whiteners[k]` inverts that factor.
 
@@ -30,9 +31,15 @@ class Proposal:
     @classmethod
     def of(cls, weights: Array, means: Array, covariances: Array) -> Self:
         """From covariances, of which only the lower triangles are read."""
-        # The slight excess on the diagonal outweighs rounding, which could make a matrix indefinite.
-        factors = np.linalg.cholesky(covariances * (1 + 1e-13 * means.shape[1] * np.eye(means.shape[1])))
-        return cls(weights / weights.sum(), np.ascontiguousarray(means), factors, np.linalg.inv(factors))
+        return cls(weights / weights.sum(), np.ascontiguousarray(means), *_factorised(covariances))
+
+    @classmethod
+    def of_curvatures(cls, weights: Array, means: Array, curvatures: Array, reach: float) -> Self:
+        """Normals that have these curvatures, but are nowhere wider than `reach`."""
+        # With the coordinates in reverse, the transposed factor of a precision is a lower triangle too.
+        precisions = curvatures[:, ::-1, ::-1] + np.eye(means.shape[1]) / reach**2
+        whiteners, factors = (x[:, ::-1, ::-1].transpose(0, 2, 1).copy() for x in _factorised(precisions))
+        return cls(weights / weights.sum(), np.ascontiguousarray(means), factors, whiteners)
 
     @classmethod
     def joined(cls, parts: Sequence[tuple[float, "Proposal"]]) -> Self:
@@ -56,6 +63,11 @@ class Proposal:
     def widened(self, factor: float) -> "Proposal":
         return Proposal(self.weights, self.means, self.factors * factor, self.whiteners / factor)
 
+    def loosened(self, factor: float, widest: float) -> "Proposal":
+        """Wider by `factor` where it is narrow, and by less where that would take it past `widest`."""
+        precisions = self.whiteners.transpose(0, 2, 1) @ self.whiteners / factor**2
+        return Proposal.of_curvatures(self.weights, self.means, precisions, (widest**-2 - factor**-2) ** -0.5)
+
     def __len__(self) -> int:
         return len(self.weights)
 
@@ -75,14 +87,13 @@ class Proposal:
 
     def log_pdf(self, points: Array) -> Array:
         densities, log_scale = self._densities(points, rows=1)
-        return np.log(densities[0]) + log_scale
+        return np.log(densities[0]).astype(float) + log_scale
 
     def shares(self, points: Array) -> tuple[Array, Array]:
         """Each component's share of the density at each point, and the log of that density."""
         densities, log_scale = self._densities(points, rows=len(self))
-        total = densities.sum(axis=0)
-        densities *= 1 / total
-        return densities, np.log(total) + log_scale
+        total = densities.sum(axis=0, dtype=float)
+        return densities * (1 / total), np.log(total) + log_scale
 
     @property
     def _squarings(self) -> int:
@@ -96,8 +107,25 @@ class Proposal:
     def _densities(self, points: Array, rows: int) -> tuple[Array, float]:
         size, dof = len(self.axes), self._dof
         log_heights = np.log(self.weights + _TINY) - self.log_volumes
-        top = log_heights.max()
-        out = np.full((rows, points.shape[1]), _TINY)
-        shape = (self.means, self.whiteners / math.sqrt(dof), np.exp(log_heights - top))
-        kernels.add_densities(self.axes, (0,) * self._squarings, np.ascontiguousarray(points), *shape, out)
-        return out, top + math.lgamma((dof + size) / 2) - math.lgamma(dof / 2) - size / 2 * math.log(dof * math.pi)
+        whiteners, centre = self.whiteners / math.sqrt(dof), self.means[log_heights.argmax()]
+        means = (self.means - centre)[:, :, None]
+        # Single precision is twice as fast, and will do unless the components are far apart or unlike in size.
+        is_mild = (np.abs(whiteners) @ np.abs(means)).max() < _MOST_SINGLE_SHIFT and np.ptp(
+            log_heights
+        ) < _MOST_SINGLE_RANGE
+        kind = np.float32 if is_mild and size <= _MOST_SINGLE_SIZE else np.float64
+        power, limits = 2**self._squarings, np.finfo(kind)
+        log_scale = log_heights.max() - 0.8 * math.log(limits.max)
+        roots, numbers = np.exp((log_heights - log_scale) / power), np.array([0, 1, (2 * limits.tiny) ** (1 / power)])
+        out = np.full((rows, points.shape[1]), limits.tiny, kind)
+        given = points - centre[:, None], (whiteners @ means)[:, :, 0], whiteners, roots, numbers
+        kernels.add_densities(self.axes, (0,) * self._squarings, *(np.ascontiguousarray(x, kind) for x in given), out)
+        return out, log_scale + math.lgamma((dof + size) / 2) - math.lgamma(dof / 2) - size / 2 * math.log(
+            dof * math.pi
+        )
+
+
+def _factorised(matrices: Array) -> tuple[Array, Array]:
+    factors, inverses = np.zeros((2, *matrices.shape))
+    kernels.factorise(np.ascontiguousarray(matrices), factors, inverses)
+    return factors, inverses

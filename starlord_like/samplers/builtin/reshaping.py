@@ -5,19 +5,19 @@ import numpy as np
 from starlord_like.arrays import Array
 from starlord_like.samplers.base import Density
 from starlord_like.samplers.builtin import kernels
-from starlord_like.samplers.builtin.curvature import covariances, quadratic_at
+from starlord_like.samplers.builtin.curvature import quadratic_at
 from starlord_like.samplers.builtin.pool import Pool
 from starlord_like.samplers.builtin.proposal import Proposal
 from starlord_like.samplers.builtin.weights import guardians, pick
 
-NEWBORN_SHARE = 0.2  # of the components, replaced in each round
-NEWBORN_REACH = 0.6  # their largest width, in units of the prior's
+NEWBORN_SHARE = 0.3  # of the components, replaced in each round
+NEWBORN_REACH = 0.8  # their largest width, in units of the prior's
 FULL_REACH_FROM = 10  # dimensions, in which narrower ones would cover too little
 LEAST_NEWBORN_WEIGHT = 0.2  # of an average component's, so that each gets to claim some points
 LEAST_MASS = 1e-4  # a component that covers less is dropped
 EASY_SIZE = 6  # in more dimensions a shape needs more points, and the inertia grows as the square
-EVENNESS = 0.7  # the power on the weights while points are shared out; below 1, small components keep theirs
-INERTIA = 6.0  # how many points a component's present shape counts for
+EVENNESS = 0.85  # the power on the weights while points are shared out; below 1, small components keep theirs
+INERTIA = 10.0  # how many points a component's present shape counts for
 _NEARLY_ALL = 0.999  # keeps the need finite where one component is alone
 _TINY = 1e-300
 
@@ -33,15 +33,16 @@ def reshaped(
     centres = pool.points.T[sites]
     stiffness = np.square(mixture.whiteners[shares[:, sites].argmax(axis=0)]).sum(axis=1)
     reach = NEWBORN_REACH if density.size < FULL_REACH_FROM else 1.0
-    spreads = covariances(quadratic_at(density, centres, stiffness).curvature, reach)
+    curvatures = quadratic_at(density, centres, stiffness)[:, :-1, :-1]
     born = np.maximum(weights[sites], LEAST_NEWBORN_WEIGHT / count)
 
     # An old component is needed as far as the density would fall without it.
-    need = -np.log1p(-_NEARLY_ALL * shares) @ np.sqrt(weights)
+    need = -np.log(1 - _NEARLY_ALL * shares, dtype=np.float32) @ np.sqrt(weights)
     kept = pick(2 * np.log(need + _TINY), count - len(sites), rng)
     kept = np.union1d(kept, guardians(shares, kept, weights))
     masses = (shares @ weights)[kept] + 1e-9
-    parts = [(masses.sum(), mixture.chosen(kept, masses)), (born.sum(), Proposal.of(born, centres, spreads))]
+    newborn = Proposal.of_curvatures(born, centres, curvatures, reach)
+    parts = [(masses.sum(), mixture.chosen(kept, masses)), (born.sum(), newborn)]
     return _em_step(Proposal.joined(parts), pool.points, weights)
 
 

@@ -1,143 +1,155 @@
-"""Finding the peaks: many short Levenberg-Marquardt descents from all over the prior.
+"""Finding the peaks: waves of scouts, until what they find suggests that little is left to find."""
 
-A scout reaches a peak if it starts anywhere in the peak's basin, however narrow the peak itself is. Each is
-tied loosely to its start, so the scouts come to rest spread out along a ridge instead of at its summit.
-"""
-
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from starlord_like.arrays import Array
-from starlord_like.samplers.base import Density, NoSupportError
-from starlord_like.samplers.builtin.curvature import covariances, quadratic_at, stiffened
+from starlord_like.samplers.base import Density
+from starlord_like.samplers.builtin import probes
+from starlord_like.samplers.builtin.descent import DEPTH, Finds, descend
 from starlord_like.samplers.builtin.proposal import Proposal
+from starlord_like.samplers.builtin.starts import Scatter, along_each_axis, best_starts, over_prior
 from starlord_like.samplers.builtin.weights import guardians, pick
 
-SCOUTS, LEAST_SCOUTS = 256, 8
+
+class Wave(NamedTuple):
+    """The first scouts, at unit breadth."""
+
+    scouts: int
+    tries: int  # points that their starts are chosen from
+    steps: int | None  # after which only the best one is waited for
+    most_unseen: float  # past this share of mass seen by lone scouts, twice as many more are sent
+
+
+# Starts that follow a grid are much better than those from the prior, so fewer scouts go.
+OVER_PRIOR, OVER_GRID = Wave(256, 4096, None, 0.55), Wave(40, 1280, 6, 0.9)
+LEAST_SCOUTS = 8
+# A second wave starts from what the first found: so many far out along each way of each axis, and up to so many for
+# each first scout in blocks that none reached.
+ARMS, TWINS = 3, 1.5
 FEWER_SCOUTS_FROM = 10  # dimensions, since a step costs more in each
 # Without residuals nothing is known of the shape, so up to this many times more go, within a cost of size² each.
-MOST_BLIND_FACTOR, BLIND_BUDGET = 4, 400
-FIRST_PASS = 4096  # points from the prior; the scouts start among the best
-CANDIDATES_PER_SCOUT = 4  # more would spread them wider, and fewer start them closer
-MOST_FIRST_POINTS = 256 * FIRST_PASS  # where most of the prior is ruled out
-SPREAD = 1.1  # of the first pass, in units of the prior's width
-TETHER = 0.45  # the stiffness of the tie to the start
-CENTRED_FROM = 6  # in more dimensions a random start lies far out in every direction, so the tie leads inwards
-REACH = 1.0  # how far along a ridge one scout's component extends
-COMPONENTS, LEAST_COMPONENTS = 96, 4
-EASY_SIZE = 8  # in more dimensions, the spread and the number of components shrink
-DEPTH = 16.0  # a peak this far below the best in log mass is dropped,
-DEPTH_PER_DIMENSION = 0.25  # with room for the error of that mass
-MOST_UNSEEN = 0.55  # past this share of mass seen by lone scouts, twice as many more are sent
-UNSEEN_POWER, WEIGHT_POWER = 0.5, 0.3  # the masses are rough, so they count only to these powers
+MOST_BLIND_FACTOR, BLIND_BUDGET = 2, 400
+FAR_PROBES, NEAR_PROBES = 800_000, 350_000  # points, in each search of an opaque likelihood
+LEAST_SEARCHES, MOST_SEARCHES = 2, 5
+MOST_NEW_MASS = 0.02  # a search that finds more than this share anew does not agree with those before
 
-_LEAST_STEPS, _MOST_STEPS = 4, 60
-_FIRST_DAMPING = 20.0
-_EASING, _UPHILL_DAMPING = 6, 2  # factors on the damping: after a gain or a recall, and after a step uphill
-_SETTLED = 0.5  # a scout stops when a step would gain less than this in χ²
-_PATIENCE = 3  # or when this many such steps would not bring it near the best
-_STRAGGLERS = 0.2  # all stop once the best has settled and less than this share still moves
+REACH = 1.0  # how far along a ridge one scout's component extends
+COMPONENTS_PER_SCOUT, MOST_COMPONENTS, LEAST_COMPONENTS = 2.0, 200, 4
+EASY_SIZE = 10  # in more dimensions, the number of components shrinks
+DEPTH_PER_DIMENSION = 0.25  # room for the error of a peak's mass
+UNSEEN_POWER, WEIGHT_POWER = 0.5, 0.3  # the masses are rough, so they count only to these powers
+_MOST_HOPED = -2.0  # in log mass, against the best
+_UNKNOWN_SHARE = 0.01  # a peak is new if less of the density there comes from those found before
+_SCOUTS_PER_BASIN, _PROBES_PER_BASIN = 3, 10  # that must fall in it, on average, for it to be found nearly always
+
+
+Twins: TypeAlias = Callable[[Array, int, np.random.Generator], Array]  # up to so many further starts, given the peaks
 
 
 class Survey(NamedTuple):
-    proposal: Proposal  # with components on every peak and ridge that was found
+    proposal: Proposal  # with components on every peak and ridge that was found, the heaviest first
     is_intricate: bool  # whether the first wave of scouts was too few to cover them
+    least_basin: float  # as a share of the prior. A peak with a smaller one is easily missed.
+    problems: tuple[str, ...]
+
+    def joined(self, other: "Survey") -> "Survey":
+        return other._replace(proposal=Proposal.joined([(1, self.proposal), (1, other.proposal)]))
 
 
-class _Place(NamedTuple):
-    """Where each scout stands, with the cost that it minimises and half the cost's derivatives."""
+class _Peaks(NamedTuple):
+    """The finds that are of any account, as components."""
 
-    points: Array
-    cost: Array
-    slope: Array
-    curvature: Array
-    log_density: Array
+    kept: Array  # their numbers among all the finds
+    finds: Finds
+    components: Proposal
+    log_mass: Array  # relative to the largest
+    shares: Array  # of each component at each one's centre
 
-    def of(self, scouts: Array) -> "_Place":
-        return _Place(*(field[scouts] for field in self))
+    @property
+    def solitude(self) -> Array:
+        """1 for a scout on its own, 1/n for each of n that came to the same place."""
+        return np.diagonal(self.shares)
+
+    def by_mass(self) -> Proposal:
+        return self.components.chosen(np.arange(len(self.kept)), np.exp(UNSEEN_POWER * self.log_mass) * self.solitude)
+
+    def chosen(self, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
+        """About so many that cover them all, with their weights."""
+        weights = np.exp(WEIGHT_POWER * self.log_mass) * self.solitude
+        kept = pick(np.log(weights), count, rng)
+        kept = np.union1d(kept, guardians(self.shares, kept, np.exp(self.log_mass) * self.solitude))
+        return kept, weights[kept]
 
 
-def scout(density: Density, rng: np.random.Generator) -> Survey:
+def survey(
+    density: Density, over_grid: Scatter | None, twins: Twins | None, breadth: float, rng: np.random.Generator
+) -> Survey:
+    """`over_grid` and `twins` give starts that follow what is known of a grid. `breadth` scales the whole search."""
+    size, scatter = density.size, over_grid or partial(over_prior, density.size)
+    wave = OVER_GRID if over_grid and not density.is_opaque else OVER_PRIOR
+    factor = min(MOST_BLIND_FACTOR, BLIND_BUDGET / size**2) if density.is_partly_blind else 1
+    count = int(wave.scouts * breadth**0.5 * min(1, FEWER_SCOUTS_FROM / size) * factor) + LEAST_SCOUTS
+    tries = int(wave.tries * breadth**0.5)
+
+    peaks = _peaks(descend(density, best_starts(density, scatter, tries, count, rng), enough_steps=wave.steps))
+    # After Good and Turing: the more that has been seen only once, the more is still unseen.
+    if is_intricate := bool(peaks.solitude @ peaks.by_mass().weights > wave.most_unseen):
+        count *= 2
+        more = descend(density, best_starts(density, scatter, 2 * tries, count, rng), enough_steps=wave.steps)
+        peaks = _peaks(peaks.finds.joined(more))
+    starts = along_each_axis(peaks.by_mass(), ARMS * (1 + is_intricate), rng)
+    if twins:
+        starts = np.vstack([starts, twins(peaks.finds.points[np.argsort(-peaks.log_mass)].T, int(TWINS * count), rng)])
+    peaks = _peaks(peaks.finds.joined(descend(density, starts, is_random=False, enough_steps=wave.steps)))
+
+    wanted = int(min(COMPONENTS_PER_SCOUT * count, MOST_COMPONENTS) * min(1, EASY_SIZE / size) ** 2) + LEAST_COMPONENTS
+    least_basin, problems = _SCOUTS_PER_BASIN / count, list[str]()
+    if density.is_opaque:
+        peaks, searches, agrees = _searched_until_agreed(density, peaks, wanted, count, breadth, rng)
+        least_basin = _PROBES_PER_BASIN / (searches * FAR_PROBES * breadth)
+        problems += [] if agrees else [f"the last of {searches} searches still found new peaks"]
+    kept, weights = peaks.chosen(wanted, rng)
+    order = np.argsort(-peaks.log_mass[kept])
+    return Survey(peaks.components.chosen(kept[order], weights[order]), is_intricate, least_basin, tuple(problems))
+
+
+def _searched_until_agreed(
+    density: Density, peaks: _Peaks, wanted: int, count: int, breadth: float, rng: np.random.Generator
+) -> tuple[_Peaks, int, bool]:
+    """The peaks, the number of searches, and whether the last agreed with those before it."""
+    for searches in range(1, MOST_SEARCHES + 1):
+        known = peaks.finds.taken(peaks.chosen(wanted, rng)[0])
+        peaks = _peaks(known.joined(_probed(density, peaks.by_mass(), count, breadth, rng)))
+        is_new = peaks.shares[peaks.kept < len(known.points)].sum(axis=0) < _UNKNOWN_SHARE
+        is_little = np.average(is_new, weights=np.exp(peaks.log_mass) * peaks.solitude) < MOST_NEW_MASS
+        if is_little and searches >= LEAST_SEARCHES:
+            return peaks, searches, True
+    return peaks, MOST_SEARCHES, False
+
+
+def _peaks(finds: Finds) -> _Peaks:
+    found = Proposal.of_curvatures(np.ones(len(finds.points)), finds.points, finds.curvature, REACH)
+    log_mass = finds.log_density + found.log_volumes
+    log_mass -= np.fmax.reduce(log_mass)
+    # A scout that was stopped early counts for where its next step would lead, but not as much as one that got there.
+    whitened = found.factors.transpose(0, 2, 1) @ finds.slope[:, :, None]
+    log_mass = np.maximum(log_mass, np.minimum(log_mass + 0.5 * np.square(whitened).sum(axis=(1, 2)), _MOST_HOPED))
+    found = replace(found, means=found.means - (found.factors @ whitened)[:, :, 0])
+    kept = np.flatnonzero(log_mass > -DEPTH - finds.points.shape[1] * DEPTH_PER_DIMENSION)
+    found = found.chosen(kept, np.ones(len(kept)))
+    return _Peaks(kept, finds.taken(kept), found, log_mass[kept], found.shares(found.means.T)[0])
+
+
+def _probed(density: Density, known: Proposal, count: int, breadth: float, rng: np.random.Generator) -> Finds:
+    """One search of an opaque likelihood, which owes nothing to the others' scouts."""
     size = density.size
-    factor = 1 if density.has_residuals else min(MOST_BLIND_FACTOR, BLIND_BUDGET / size**2)
-    count = int(SCOUTS * min(1, FEWER_SCOUTS_FROM / size) * factor) + LEAST_SCOUTS
-    finds = []
-    for wave in (1, 2):
-        finds.append(_descend(density, _starts(density, wave * count, wave * FIRST_PASS, rng)))
-        points, log_density, curvature = map(np.concatenate, zip(*finds, strict=True))
-        found = Proposal.of(np.ones(len(points)), points, covariances(curvature, REACH))
-        log_mass = log_density + found.log_volumes
-        log_mass -= log_mass.max()
-        kept = np.flatnonzero(log_mass > -DEPTH - size * DEPTH_PER_DIMENSION)
-        found, log_mass = found.chosen(kept, np.ones(len(kept))), log_mass[kept]
-        # 1 for a scout on its own, 1/n for each of n that came to the same place.
-        shares = found.shares(found.means.T)[0]
-        solitude = np.diagonal(shares)
-        # After Good and Turing: the more that has been seen only once, the more is still unseen.
-        if np.average(solitude, weights=np.exp(UNSEEN_POWER * log_mass) * solitude) < MOST_UNSEEN:
-            break
-    weights = np.exp(WEIGHT_POWER * log_mass) * solitude
-    kept = pick(np.log(weights), int(COMPONENTS * wave * min(1, EASY_SIZE / size) ** 2) + LEAST_COMPONENTS, rng)
-    kept = np.union1d(kept, guardians(shares, kept, np.exp(log_mass) * solitude))
-    return Survey(found.chosen(kept, weights[kept]), is_intricate=wave > 1)
-
-
-def _starts(density: Density, count: int, block: int, rng: np.random.Generator) -> Array:
-    """Points from the better part of a first pass over the prior."""
-    points, log_density = np.empty((density.size, 0)), np.empty(0)
-    spread = 1 + (SPREAD - 1) * min(1, EASY_SIZE / density.size)
-    for _ in range(MOST_FIRST_POINTS // block):
-        drawn = spread * rng.standard_normal((density.size, block))
-        values = density.log_density(drawn)
-        valid = values > -np.inf
-        points, log_density = np.hstack([points, drawn[:, valid]]), np.append(log_density, values[valid])
-        if len(log_density) >= count / 2:
-            break
-    if not len(log_density):
-        raise NoSupportError
-    best = np.argsort(-log_density)[: CANDIDATES_PER_SCOUT * count]
-    return points.T[best[:: max(len(best) // count, 1)]]
-
-
-def _descend(density: Density, points: Array) -> tuple[Array, Array, Array]:
-    """The best place that each scout reaches, with the log density and the curvature there.
-
-    A long step along a curved valley ends up on its wall, from where the next step comes down again. So a scout
-    may go uphill once, and is called back to its best place only if that leads nowhere.
-    """
-    anchors = points * min(1, CENTRED_FROM / density.size) ** 2
-
-    def look(at: Array, anchor: Array, stiffness: Array) -> _Place:
-        shape = quadratic_at(density, at, stiffness)
-        cost = shape.misfit + TETHER * np.square(at - anchor).sum(axis=1)
-        return _Place(at, cost, shape.gradient + TETHER * (at - anchor), shape.curvature, shape.log_density)
-
-    best = look(points, anchors, np.zeros_like(points))
-    active = np.arange(len(points))
-    here, damping, is_uphill = (best.of(active), np.full(len(points), _FIRST_DAMPING), np.zeros(len(points), bool))
-    leader_gain = np.inf
-    for turn in range(_MOST_STEPS):
-        step = -np.linalg.solve(stiffened(here.curvature, TETHER + damping), here.slope[..., None])[..., 0]
-        promise = -(here.slope * step).sum(axis=1)
-        moving = promise > _SETTLED
-        if turn >= _LEAST_STEPS:
-            moving &= best.cost[active] - _PATIENCE * promise < best.cost.min() + 2 * DEPTH
-        only_stragglers = turn >= _LEAST_STEPS and leader_gain < 1 and moving.sum() < _STRAGGLERS * len(points)
-        if only_stragglers or not moving.any():
-            break
-        active, step, promise, damping, was_uphill = (x[moving] for x in (active, step, promise, damping, is_uphill))
-        stiffness = np.diagonal(here.curvature, axis1=1, axis2=2)[moving]
-        here = look(here.points[moving] + step, anchors[active], stiffness)
-        leader_gain = best.cost.min() - here.cost.min()
-        better = here.cost < best.cost[active]
-        is_uphill = ~better & ~was_uphill & (here.cost < np.inf)
-        recalled = ~better & ~is_uphill
-        for record, reached in zip(best, here, strict=True):
-            record[active[better]] = reached[better]
-            reached[recalled] = record[active[recalled]]
-        # promise / |step|² is the curvature along the step, so this much more damping cuts the step to a third.
-        more = damping + 2 * promise / np.square(step).sum(axis=1)
-        choices = [damping / _EASING, damping * _UPHILL_DAMPING, damping * _EASING]
-        damping = np.select([better, is_uphill, was_uphill], choices, more)
-    return best.points, best.log_density, best.curvature
+    prior = Proposal.of(np.ones(1), np.zeros((1, size)), np.eye(size)[None])
+    far = probes.sharpest_bends(density, prior, probes.FAR_STEPS, int(FAR_PROBES * breadth), count // 2, rng)
+    near = known.widened(probes.NEAR_WIDENING ** min(1, 6 / size))
+    close = probes.sharpest_bends(density, near, probes.NEAR_STEPS, int(NEAR_PROBES * breadth), count // 4, rng)
+    return descend(density, *map(np.concatenate, zip(far, close, strict=True)))

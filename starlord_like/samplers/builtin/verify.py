@@ -7,56 +7,79 @@ import math
 
 import numpy as np
 
-from starlord_like.samplers.base import DEFAULT_ESS, Density, Sample
+from starlord_like.arrays import Array
+from starlord_like.samplers.base import Density, Sample
+from starlord_like.samplers.builtin.blend import Source
 from starlord_like.samplers.builtin.pool import Batch
-from starlord_like.samplers.builtin.proposal import Proposal
-from starlord_like.samplers.builtin.weights import effective_size, equal_copies, normalised, size_for_means
+from starlord_like.samplers.builtin.weights import copies, effective_size, normalised, size_for_means
 
-FINAL_PASS = 32768  # draws, at unit effort
-FINAL_SHARE = 0.005  # the most of the posterior that one point may carry; more marks a region that the proposal misses
-MOST_EASING = 4  # a low ESS shrinks the pass, and raises that share, by up to this factor
-MARGIN = 1.1  # on the draws that seem to be lacking, so that one more batch is usually enough
-MOST_POINTS_PER_DRAW = 100  # past this, adapting further is cheaper than drawing more
+FIRST_POINTS, LEAST_POINTS = 4, 2000  # for each effective draw that is asked for, and in all
+COPIES, LEAST_COPIES = 2, 1000  # equally weighted draws, likewise
+# Where points cost next to nothing, the first batch is made for this many times the ESS, up to a limit.
+CHEAP_OPERATIONS, CHEAP_SURPLUS, MOST_SURPLUS = 40, 5, 10_000
+# A few heavy points add more noise than they are worth. So no point counts for more than this many effective draws,
+MOST_DRAWS_PER_POINT = 5
+MOST_TRIMMED = 0.5  # provided that what they lose is under this over √ESS, which is the error of a median.
+RESAMPLING_MARGIN = 1.25  # on the weights' effective size, for what resampling and the tails lose
+MARGIN = 1.05  # on the draws that seem to be lacking, so that one more batch is usually enough
+
+
+def first_count(density: Density, ess: int) -> int:
+    return max(FIRST_POINTS * _aim(density, ess), LEAST_POINTS)
+
+
+def _aim(density: Density, ess: int) -> int:
+    return max(ess, min(CHEAP_SURPLUS * ess, MOST_SURPLUS)) if density.operations <= CHEAP_OPERATIONS else ess
 
 
 def verify(
-    density: Density, proposal: Proposal, effort: float, ess: int, rng: np.random.Generator
+    density: Density, source: Source, count: int, ess: int, most_points: float, rng: np.random.Generator
 ) -> tuple[Batch, Sample | None]:
-    """Draw from the proposal, and go on as long as the weights are healthy and more draws are all that is lacking."""
-    easing = min(max(DEFAULT_ESS / ess, 1), MOST_EASING)
-    allowed_share = FINAL_SHARE * easing
-    final = Batch.drawn(int(FINAL_PASS * effort / easing), proposal, density, rng)
+    """Draw at least `count` points, and go on as long as `most_points` for each effective draw would be enough."""
+    size = max(ess, LEAST_COPIES // COPIES)
+    cap, allowed, budget = MOST_DRAWS_PER_POINT / size, MOST_TRIMMED / math.sqrt(size), most_points * size
+    final = Batch.drawn(max(count, first_count(density, ess)), source, density, rng)
     while len(final.log_weights):
-        result = _equally_weighted(density, final, ess, allowed_share, rng)
-        needed = MARGIN * final.count * ess / result.ess
-        is_healthy = result.diagnostics["largest_share"] <= allowed_share
-        if result.ess >= ess or not is_healthy or needed > MOST_POINTS_PER_DRAW * ess:
-            return final, result
-        final = final.extended(Batch.drawn(int(needed) - final.count, proposal, density, rng))
+        whole = normalised(final.log_weights)
+        weights = np.minimum(whole, cap)
+        trimmed = 1 - weights.sum()
+        weights /= 1 - trimmed
+        lacking = (trimmed + cap) / (allowed + cap)
+        growth = max(RESAMPLING_MARGIN * ess / effective_size(weights), lacking)
+        if growth <= 1 or growth * final.count > budget:
+            points, draws, reached = _resampled(
+                density, final.points, weights * COPIES * max(_aim(density, ess), size), rng
+            )
+            growth = max(ess / reached, lacking)
+            if growth <= 1 or growth * final.count > budget:
+                problems = {
+                    f"it reached {reached:,.0f} effective draws of the {ess:,} asked for": reached < ess,
+                    f"a few points carry {trimmed:.1%} of the posterior, so part of it may be missed": lacking > 1,
+                }
+                return final, _sample(final, whole, points, draws, reached, [x for x in problems if problems[x]])
+        final = final.extended(Batch.drawn(int((MARGIN * growth - 1) * final.count), source, density, rng))
     return final, None
 
 
-def _equally_weighted(
-    density: Density, final: Batch, wanted: int, allowed_share: float, rng: np.random.Generator
-) -> Sample:
-    weights = normalised(final.log_weights)
-    size, largest = effective_size(weights), float(weights.max())
-    counts = equal_copies(weights, rng)
+def _resampled(
+    density: Density, points: Array, expected: Array, rng: np.random.Generator
+) -> tuple[Array, Array, float]:
+    """The points that are kept, the equally weighted draws among them, and their effective size."""
+    counts = copies(expected, rng)
     kept = np.flatnonzero(counts)
-    points, counts = final.points.take(kept, axis=1), counts[kept]
-
-    # A parameter may have longer tails than its coordinate, or vary too widely for its variance to be a number.
+    points, counts = points.take(kept, axis=1), counts[kept]
+    # A parameter may vary too widely for its variance to be a number.
     shares = counts / counts.sum()
-    ess = float(np.nanmin([size_for_means(rows, shares) for rows in (points, density.to_parameters(points))]))
+    ess = np.fmin.reduce(size_for_means(density.to_parameters(points), shares), initial=effective_size(shares))
+    return points, rng.permutation(np.repeat(np.arange(len(kept)), counts))[None], float(ess)
 
-    problems = []
-    if ess < wanted:
-        problems.append(f"it reached {ess:,.0f} effective draws of the {wanted:,} asked for")
-    if largest > allowed_share:
-        problems.append(f"one point carries {largest:.1%} of the posterior, so part of it may be missed")
+
+def _sample(final: Batch, weights: Array, points: Array, draws: Array, ess: float, problems: list[str]) -> Sample:
+    """The evidence rests on the weights as they were."""
+    size, largest = effective_size(weights), float(weights.max())
     return Sample(
         points=points,
-        draws=rng.permutation(np.repeat(np.arange(len(kept)), counts))[None],
+        draws=draws,
         ess=ess,
         log_evidence=float(final.log_weights.max() - math.log(largest * final.count)),
         log_evidence_err=math.sqrt(max(1 / size - 1 / final.count, 0)),

@@ -17,6 +17,11 @@ def normalised(log_weights: Array, multiples: Values = 1.0) -> Array:
     return weights / weights.sum()
 
 
+def log_add(a: Array, b: Array) -> Array:
+    """`np.logaddexp`, from functions that NumPy vectorises."""
+    return np.maximum(a, b) + np.log1p(np.exp(np.fmin(-np.abs(a - b), 0)))
+
+
 def effective_size(weights: Array, multiples: Values = 1.0) -> float:
     """Kish's effective sample size of normalised weights, each shared among `multiples` equal points."""
     return float(1 / (weights @ (weights / multiples)))

@@ -1,0 +1,167 @@
+"""The posterior as nodes whose parameters are latent coordinates. It is built once for all objects of one layout."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from starlord_like.arrays import Values
+from starlord_like.distributions.base import LOG_ROOT_TWO_PI, Distribution
+from starlord_like.graph.nodes import Data, Graph, Node, ancestry
+from starlord_like.graph.piecewise import piece_log_slope, piece_value
+from starlord_like.model.bound import BoundTarget
+from starlord_like.model.lists import FromPython, Named
+from starlord_like.model.python_parts import PythonFunction
+
+
+class Layout(NamedTuple):
+    """What the data decide about the coordinates. The warps and the offset's direction are data themselves."""
+
+    warped: frozenset[str]  # the other parameters follow their priors' quantile functions
+    pinned: frozenset[str]  # whose warps hold their own terms too
+    offset: str = ""
+    offset_rows: tuple[int, ...] = ()  # the residuals that it shifts
+
+
+class Factor(NamedTuple):
+    """A part of the log density that the coordinates have not absorbed."""
+
+    log: Node
+    residuals: Sequence[Node] = ()  # if making them small leads to its only peak
+    is_blind: bool = False  # whether it may have peaks that no residual leads to
+    is_measurement: bool = False  # whether it is close to -Σ residual² / 2
+    is_straight: bool = True  # whether the residuals grow in step with the misses, as a normal's do
+
+
+class Chart(NamedTuple):
+    values: list[Node]  # of the parameters
+    log_density: Node
+    factors: list[Factor]
+    scores: Mapping[str, Node]  # of parameters in their priors, where that is not their coordinate
+    has_python: bool
+    operations: int
+
+    @property
+    def residuals(self) -> list[Node]:
+        return [residual for factor in self.factors for residual in factor.residuals]
+
+
+def warp_data(name: str) -> str:
+    return f"warp of {name}"
+
+
+def direction_data(row: int) -> str:
+    return f"direction {row}"
+
+
+OFFSET_WARP = "offset warp"
+_STRAIGHT = {"normal", "split_normal", "upper_limit", "lower_limit", "uniform"}
+
+
+def chart_of(target: BoundTarget, layout: Layout) -> Chart:
+    key = Chart, layout, target.parameters, tuple(term.log_like for term in target.terms)
+    return target.graph.once(key, lambda: _chart(target, layout))
+
+
+def leaning_on(target: BoundTarget, name: str) -> list[str]:
+    """The parameters whose priors depend on this one."""
+    return [other for other, origin in target.origins.items() if name in origin.parameters]
+
+
+def _chart(target: BoundTarget, layout: Layout) -> Chart:
+    graph, factors = target.graph, _factors(target, layout.pinned)
+    z = dict(zip(target.parameters, target.leaves, strict=True))
+    scores, slopes = {}, []
+    if name := layout.offset:
+        residuals = [residual for factor in factors for residual in factor.residuals]
+        middle, _ = _mapped(target, layout, z | {name: graph.fixed(0.0)})
+        at_median = graph.substitute([residuals[row] for row in layout.offset_rows], middle)
+        weights = (graph.leaf(Data(direction_data(row))) for row in layout.offset_rows)
+        miss = graph.total(graph.call(np.multiply, *pair) for pair in zip(weights, at_median, strict=True))
+        scores[name], slope = _warped(graph, OFFSET_WARP, graph.call(np.subtract, z[name], miss))
+        slopes.append(slope)
+    values, more = _mapped(target, layout, z | scores)
+    for other in leaning_on(target, layout.offset):
+        (scores[other],) = graph.substitute([graph.call(_search_residual, target.origins[other], z[other])], values)
+
+    priors = [prior.log_pdf for prior in target.priors if not prior.on_parameter or prior.label in layout.warped]
+    total = graph.total([*priors, target.log_jacobian, target.log_like_node])
+    old = [total, *(node for factor in factors for node in (factor.log, *factor.residuals))]
+    new = dict(zip(old, graph.substitute(old, values), strict=True))
+    nodes = [node for node in ancestry([total]) if node.parameters]
+    return Chart(
+        values=[values[leaf] for leaf in target.leaves],
+        log_density=graph.total([new[total], *slopes, *more]),
+        factors=[x._replace(log=new[x.log], residuals=[new[node] for node in x.residuals]) for x in factors],
+        scores=scores,
+        has_python=any(isinstance(node.operation, PythonFunction) for node in nodes),
+        operations=len(nodes),
+    )
+
+
+def _factors(target: BoundTarget, pinned: frozenset[str]) -> list[Factor]:
+    call, factors = target.graph.call, []
+    for term in target.terms:
+        moved_by = term.log_like.parameters
+        if not moved_by or (len(moved_by) == 1 and moved_by <= pinned):
+            continue
+        residuals = term.residuals if term.is_single_peaked else ()
+        if term.distribution and residuals:
+            residuals = (call(_search_residual, term.distribution, *term.values),)
+        is_limit = isinstance(term.listed, Named) and not term.listed.family.is_density
+        is_measurement = bool(residuals) and not is_limit and not isinstance(term.listed, FromPython)
+        factors.append(
+            Factor(term.log_like, residuals, not term.is_single_peaked, is_measurement, _is_straight(term.listed))
+        )
+    for prior in target.priors:
+        if not prior.on_parameter:
+            is_peak = isinstance(prior.listed, Named) and prior.listed.family.shape == "peak"
+            residuals = (call(_search_residual, prior.distribution, prior.value),) if is_peak else ()
+            factors.append(Factor(prior.log_pdf, residuals, False, is_peak, not is_peak or _is_straight(prior.listed)))
+    return [*factors, Factor(target.log_jacobian)] if target.log_jacobian.parameters else factors
+
+
+def _is_straight(listed: object) -> bool:
+    return not isinstance(listed, Named) or listed.family.name in _STRAIGHT
+
+
+def _mapped(target: BoundTarget, layout: Layout, scores: Mapping[str, Node]) -> tuple[dict[Node, Node], list[Node]]:
+    """Each parameter as a function of the scores, and the log factors that the change of variables adds."""
+    graph, leaves = target.graph, dict(zip(target.parameters, target.leaves, strict=True))
+    with_priors = {prior.label for prior in target.priors if prior.on_parameter}
+    values: dict[Node, Node] = {}
+    factors = []
+    for name, origin in target.origins.items():
+        if name in layout.warped:
+            value, log_slope = _warped(graph, warp_data(name), scores[name])
+            factors.append(log_slope)
+        else:
+            (distribution,) = graph.substitute([origin], values)
+            value = graph.call(_quantile, distribution, scores[name])
+            factors.append(graph.call(_standard_normal, scores[name], value))
+            if name not in with_priors:
+                factors.append(graph.call(_less_log_pdf, distribution, value))
+        values[leaves[name]] = value
+    return values, factors
+
+
+def _warped(graph: Graph, data: str, z: Node) -> tuple[Node, Node]:
+    table = graph.leaf(Data(data))
+    return graph.call(piece_value, table, z), graph.call(piece_log_slope, table, z)
+
+
+def _quantile(distribution: Distribution, z: Values) -> Values:
+    return distribution.quantile(z)
+
+
+def _search_residual(distribution: Distribution, x: Values) -> Values:
+    return distribution.search_residual(x)
+
+
+def _less_log_pdf(distribution: Distribution, x: Values) -> Values:
+    return -distribution.log_pdf(x)
+
+
+def _standard_normal(z: Values, value: Values) -> Values:
+    """What a prior becomes under its own quantile function. Invalid arguments leave a NaN value, and so NaN."""
+    return 0 * value - 0.5 * np.square(z) - LOG_ROOT_TWO_PI

@@ -1,0 +1,39 @@
+"""The values of a graph's nodes that depend on no parameter, for one object's data."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+
+from starlord_like.arrays import Values
+from starlord_like.graph.nodes import Data, Fixed, Node, ancestry, as_numpy, computed
+
+
+class Known(dict[Node, Values]):
+    """Each value is worked out when it is first asked for. The graph itself holds no data, so objects share it."""
+
+    def __init__(self, data: Mapping[str, Values]) -> None:
+        self._data = data
+
+    def __missing__(self, node: Node) -> Values:
+        assert not node.parameters
+        self.settle(ancestry([node], self))
+        return self[node]
+
+    def settle(self, nodes: Iterable[Node]) -> None:
+        """Work these out now. Each must come after its arguments."""
+        with np.errstate(all="ignore"):
+            for node in nodes:
+                if node in self:
+                    continue
+                if node.arguments or callable(node.operation):
+                    self[node] = as_numpy(computed(node.operation, [self[argument] for argument in node.arguments]))
+                elif isinstance(node.operation, Data):
+                    self[node] = as_numpy(self._data[node.operation.name])
+                elif isinstance(node.operation, Fixed):
+                    self[node] = node.operation.value
+
+    def with_more(self, data: Mapping[str, Values]) -> "Known":
+        """With further data, under new names."""
+        more = Known({**self._data, **data})
+        more.update(self)
+        return more

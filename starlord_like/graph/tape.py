@@ -1,0 +1,108 @@
+"""Turning simple nodes into instructions for the tape's kernel."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from starlord_like.arrays import Array, Values
+from starlord_like.graph import tape_kernel as kernel
+from starlord_like.graph.nodes import Graph, Node, ancestry
+from starlord_like.graph.piecewise import piece_log_slope, piece_value
+from starlord_like.graph.tracing import Traced
+
+
+def affine(x: Values, scale: Values, shift: Values) -> Values:
+    """`scale` and `shift` depend on no parameter."""
+    return x * scale + shift
+
+
+def times(a: Values, b: Values) -> Values:
+    """A product in which zero beats infinity."""
+    return np.where((a == 0) | (b == 0), 0.0, a * b)
+
+
+_BY_NUMPY_NAME = "add subtract multiply divide sqrt abs maximum fmax minimum fmin less less_equal equal where "
+_BY_NUMPY_NAME += "exp expm1 log log1p logaddexp"
+CODES: dict[object, int] = {
+    **{getattr(np, name): getattr(kernel, name.upper()) for name in _BY_NUMPY_NAME.split()},
+    **{own: getattr(kernel, own.__name__.upper()) for own in (affine, times, piece_value, piece_log_slope)},
+}
+# These stay whole until now, because their bounds are tighter than those of their parts.
+_IN_PARTS: dict[object, Callable[..., Values]] = {
+    np.square: lambda x: x * x,
+    np.isnan: lambda x: 1.0 - (x == x),
+    np.isfinite: lambda x: np.abs(x) < np.inf,
+}
+# The arguments that an instruction reads from the numbers, and not from a register.
+_NUMBER_ARGUMENTS = {kernel.AFFINE: (1, 2), kernel.PIECE_VALUE: (0,), kernel.PIECE_LOG_SLOPE: (0,)}
+_FIELDS = 5
+
+
+class Tape(NamedTuple):
+    instructions: Array
+    registers: int
+
+
+def as_instructions(graph: Graph, nodes: Sequence[Node]) -> list[Node]:
+    """Lowered nodes, with all that the tape can do spelled as it does it."""
+    done: dict[Node, Node] = graph.once(as_instructions, dict)
+    for node in ancestry(nodes, done):
+        if node not in done:
+            new = graph.like(node, [done[argument] for argument in node.arguments])
+            if new.parameters and (spelling := _IN_PARTS.get(new.operation)):
+                new = spelling(*(Traced(graph, argument) for argument in new.arguments)).node
+            done[node] = _as_affine(graph, new) if new.parameters else new
+    return [done[node] for node in nodes]
+
+
+def _as_affine(graph: Graph, node: Node) -> Node:
+    operation = node.operation
+    if operation not in (np.add, np.subtract, np.multiply, np.divide) or all(x.parameters for x in node.arguments):
+        return node
+    first, second = node.arguments
+    x, number = (first, second) if first.parameters else (second, first)
+    if operation is np.multiply:
+        return graph.call(affine, x, number, 0.0)
+    if operation is np.divide:
+        return graph.call(affine, x, graph.call(np.divide, 1.0, number), 0.0) if x is first else node
+    if operation is np.subtract and x is second:
+        return graph.call(affine, x, -1.0, number)
+    shift = graph.call(np.negative, number) if operation is np.subtract else number
+    is_product = x.operation is affine and graph.known.get(x.arguments[2]) == 0
+    return graph.call(affine, *(x.arguments[:2] if is_product else (x, graph.fixed(1.0))), shift)
+
+
+def assembled(nodes: Sequence[Node], rows: Mapping[Node, int], number: Callable[[Node], int]) -> Tape:
+    """Computes the nodes in this order, and stores those that have a row of the board. Other arguments are read there.
+
+    `number` gives the place, among the numbers, of a node that depends on no parameter.
+    """
+    uses = Counter(argument for node in nodes if node.parameters for argument in node.arguments)
+    lines: list[tuple[int, ...]] = []
+    held: dict[Node, int] = {}
+    free: list[int] = []
+
+    def write(node: Node, code: int, *operands: int) -> None:
+        held[node] = free.pop() if free else len(held)
+        lines.append((code, held[node], *operands))
+
+    def register(node: Node) -> int:
+        if node not in held:
+            write(node, *((kernel.LOAD, rows[node]) if node.parameters else (kernel.FILL, number(node))))
+        return held[node]
+
+    for node in nodes:
+        arguments = node.arguments if node.parameters else ()
+        if arguments:
+            code = CODES[node.operation]
+            direct = _NUMBER_ARGUMENTS.get(code, ())
+            # The result gets its register while the arguments still hold theirs: a loop in place would not vectorise.
+            write(node, code, *(number(x) if i in direct else register(x) for i, x in enumerate(arguments)))
+        if node in rows:
+            lines.append((kernel.STORE, rows[node], register(node)))
+        uses.subtract(arguments)
+        free += [held.pop(x) for x in (*arguments, node) if x in held and not (uses[x] and x.parameters)]
+    padded = [line + (0,) * (_FIELDS - len(line)) for line in lines]
+    return Tape(np.array(padded, np.uint32), len(held) + len(free))

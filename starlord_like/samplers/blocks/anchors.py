@@ -1,0 +1,97 @@
+"""Judging blocks where some coordinates are free, by least-squares fits at a few *anchors* that the scouts found.
+
+The likelihood sees a block only through its rough values. So a fit at one place of a grid judges every other place
+that gives similar values, however far away it is and however narrow.
+"""
+
+import math
+
+import numpy as np
+
+from starlord_like.arrays import Array
+from starlord_like.samplers.base import Blocked
+from starlord_like.samplers.blocks.refining import Appraisal
+from starlord_like.samplers.blocks.tree import Tree
+
+TAIL = 40.0  # χ² counts in full up to about this, and as its logarithm beyond: a straight line only holds so far
+DOF = 5  # of the Student t that the free coordinates are drawn from
+_STEP = 1e-3  # in the prior's widths
+_LEAST_STIFFNESS = 0.1
+_MOST_PRIOR_RANGE = 5.0  # in log, that a block's estimate allows for
+
+
+class Anchors:
+    """Near each, the residuals are linear in the free coordinates and the rough values."""
+
+    def __init__(self, blocks: Blocked, peaks: Array, count: int, scales: Array) -> None:
+        """Up to `count` of the `peaks`, from the first on. `scales` says how far each rough value ranges."""
+        points = peaks[:, :: -(-peaks.shape[1] // count)]
+        free, self._blocks, self._scales = len(blocks.free), blocks, scales[:, None]
+        places = np.vstack([points[blocks.free], blocks.at_point(points[blocks.boxed])[1:]])
+        (size, count), units = places.shape, np.append(np.ones(free), scales)
+        moved = places[:, None] + np.eye(size, size + 1)[:, :, None] * (_STEP * units)[:, None, None]
+        rows = blocks.residuals(moved.reshape(size, -1)).reshape(-1, size + 1, count)
+        rows[:, :-1] = (rows[:, :-1] - rows[:, -1:]) / _STEP
+        rows[~np.isfinite(rows)] = 0
+        weak = np.diag(np.append(np.full(free, _LEAST_STIFFNESS), np.zeros(size + 1 - free)))
+        matrices = np.concatenate([rows.transpose(2, 0, 1), np.tile(weak, (count, 1, 1))], axis=1)
+        factor = np.asarray(np.linalg.qr(matrices, "r"))
+        self._centres, self._rough = places[:free].T[:, :, None], places[free:].T[:, :, None] / self._scales
+
+        # Given the moves of the rough values, and 1, the first rows make the free coordinates standard normal.
+        self._whiteners, self._pulls = factor[:, :free, :free], factor[:, :free, free:]
+        self._log_stiffness = np.log(np.abs(np.diagonal(self._whiteners, axis1=1, axis2=2))).sum(axis=1)
+        # With those at their best, what is left of the residuals lies along a few directions of the rough values.
+        turns, strengths, directions = np.linalg.svd(factor[:, free:size, free:size])
+        self._directions = strengths[:, :, None] * directions
+        self._misses = turns.transpose(0, 2, 1) @ factor[:, free:size, -1:]
+        widths = np.abs(rows[range(-free, 0), range(free)]).T + _STEP  # of the priors, where they are not 1
+        self._levels = np.log(widths).sum(axis=1) - self._log_stiffness - 0.5 * np.square(factor[:, -1, -1])
+
+    def __call__(self, tree: Tree) -> Appraisal:
+        """Each block goes by the anchor whose rough values are nearest to its own."""
+        middle, half = ((tree.greatest[1:] + sign * tree.least[1:]) / (2 * self._scales) for sign in (1, -1))
+        anchors = np.square(middle - self._rough).sum(axis=1).argmin(axis=0).astype(np.int8)
+        most, likely = np.empty((2, len(anchors)))
+        for a, directions in enumerate(self._directions):
+            own = np.flatnonzero(anchors == a)
+            misses, halves = np.abs(directions @ (middle[:, own] - self._rough[a]) + self._misses[a]), half[:, own]
+            sure = np.square(np.maximum(misses - np.abs(directions) @ halves, 0)).sum(axis=0)
+            variances = 1 + np.square(directions) @ np.square(halves) / 3
+            blurred = np.maximum((np.square(misses) / variances).sum(axis=0), sure)
+            most[own] = self._levels[a] - TAIL / 2 * np.log1p(sure / TAIL)
+            likely[own] = self._levels[a] - TAIL / 2 * np.log1p(blurred / TAIL) - 0.5 * np.log(variances).sum(axis=0)
+        likely -= np.log1p(np.fmin(tree.greatest[0] - tree.least[0], _MOST_PRIOR_RANGE))
+        return Appraisal(
+            np.fmax(tree.greatest[0] + most, -np.inf), np.fmax(tree.greatest[0] + likely, -np.inf), anchors
+        )
+
+    def sensitivities(self, anchors: Array) -> Array:
+        return (np.sqrt(np.square(self._directions).sum(axis=1)).T / self._scales).take(anchors, axis=1)
+
+    def centres(self, anchors: Array) -> Array:
+        """The free coordinates of these anchors."""
+        return self._centres[anchors, :, 0].T
+
+    def draw(self, anchors: Array, boxed: Array, rng: np.random.Generator) -> Array:
+        """The free coordinates of points with these anchors and boxed coordinates."""
+        free = rng.standard_normal((len(self._blocks.free), len(anchors)))
+        free /= np.sqrt(rng.gamma(DOF / 2, 2 / DOF, len(anchors)))
+        for a, own, pull in self._pulled(anchors, boxed):
+            free[:, own] = self._centres[a] + np.linalg.inv(self._whiteners[a]) @ (free[:, own] - pull)
+        return free
+
+    def log_pdf(self, anchors: Array, boxed: Array, free: Array) -> Array:
+        size, distances = len(free), np.empty(len(anchors))
+        for a, own, pull in self._pulled(anchors, boxed):
+            distances[own] = np.square(self._whiteners[a] @ (free[:, own] - self._centres[a]) + pull).sum(axis=0)
+        constant = math.lgamma((DOF + size) / 2) - math.lgamma(DOF / 2) - size / 2 * math.log(DOF * math.pi)
+        return constant + self._log_stiffness[anchors] - (DOF + size) / 2 * np.log1p(distances / DOF)
+
+    def _pulled(self, anchors: Array, boxed: Array) -> list[tuple[int, Array, Array]]:
+        """For each anchor, its points and how their rough values pull on the free coordinates."""
+        rough, pulled = self._blocks.at_point(boxed)[1:] / self._scales, []
+        for a, pulls in enumerate(self._pulls):
+            moves = rough[:, own := np.flatnonzero(anchors == a)] - self._rough[a]
+            pulled.append((a, own, pulls[:, :-1] @ np.where(np.isfinite(moves), moves, 0) + pulls[:, -1:]))
+        return pulled

@@ -1,0 +1,68 @@
+"""Blocks over which a grid's values change little. They hold for any data, so all objects of a model share them.
+
+Treating the blocks alike gives every part of the grid its turn, however little of the prior it holds.
+"""
+
+from collections import OrderedDict
+from collections.abc import Hashable
+
+import numpy as np
+
+from starlord_like.arrays import Array
+from starlord_like.samplers.base import Blocked
+from starlord_like.samplers.blocks import cube
+from starlord_like.samplers.blocks.refining import Appraisal, refined
+from starlord_like.samplers.blocks.tree import Tree, first_tree
+
+STAGES = (1000, 3000)  # blocks. The first stage shows how far each rough value ranges.
+# A block is halved by its prior and the spread of its values, to these powers. So rare parts get small blocks too.
+PRIOR_POWER, SPREAD_POWER = 0.35, 2.5
+RESOLUTION = 20.0  # how many sigma the whole range of a rough value counts for
+SPREAD = 1.1  # of the free coordinates, in units of the prior's width
+MOST_KEPT = 256
+
+
+class Atlas:
+    def __init__(self, blocks: Blocked) -> None:
+        tree = first_tree(blocks)
+        for count in STAGES:
+            found = refined(blocks, tree, _BySpread(tree.scales(PRIOR_POWER)), lambda *_: False, count)
+            tree = Tree(*map(np.ascontiguousarray, found.tree)) if found else tree
+        self.tree, self._boxed, self._free = tree, blocks.boxed, blocks.free
+        self.leaves, self.scales = tree.possible_leaves(), tree.scales(PRIOR_POWER)
+        self.block_count = len(self.leaves.first_child)
+
+    def scatter(self, count: int, rng: np.random.Generator) -> Array:
+        """Points that are spread evenly over the blocks."""
+        which = ((np.arange(count) + rng.random()) * (self.block_count / count)).astype(np.intp)
+        points = np.empty((len(self._boxed) + len(self._free), count))
+        within = self.leaves.width.take(which, axis=1) * rng.random((len(self._boxed), count))
+        points[self._boxed] = cube.from_cube(self.leaves.low.take(which, axis=1) + within)
+        points[self._free] = SPREAD * rng.standard_normal((len(self._free), count))
+        return points
+
+
+_KEPT: OrderedDict[Hashable, Atlas] = OrderedDict()
+
+
+def atlas_of(blocks: Blocked) -> Atlas | None:
+    """None if the bounds rule out everything."""
+    key = blocks.identity, tuple(blocks.boxed), len(blocks.free)
+    earlier = _KEPT.pop(key, None)
+    atlas = _KEPT[key] = earlier or Atlas(blocks)
+    if len(_KEPT) > MOST_KEPT:
+        _KEPT.popitem(last=False)
+    return atlas if atlas.block_count else None
+
+
+class _BySpread:
+    def __init__(self, scales: Array) -> None:
+        self._scales = scales[:, None]
+
+    def __call__(self, tree: Tree) -> Appraisal:
+        spread = np.square((tree.greatest[1:] - tree.least[1:]) / self._scales).sum(axis=0)
+        priority = np.fmax(PRIOR_POWER * tree.most_prior + SPREAD_POWER / 2 * np.log(spread + 1e-6), -np.inf)
+        return Appraisal(priority, priority - 1, np.zeros(len(priority), np.int8))
+
+    def sensitivities(self, anchors: Array) -> Array:
+        return RESOLUTION / self._scales

@@ -1,0 +1,33 @@
+"""Blocks that could match the data as well as the peaks that were found, but that no scout has reached."""
+
+import numpy as np
+
+from starlord_like.arrays import Array
+from starlord_like.samplers.base import Blocked, Density
+from starlord_like.samplers.blocks import cube
+from starlord_like.samplers.blocks.anchors import Anchors
+from starlord_like.samplers.blocks.atlas import Atlas
+
+TRIES = 6  # points in each block, of which the best is the start
+DEPTH = 6.5  # a block that is likely to hold less than this, in log, against the best block, is left alone
+ANCHORS = 2
+
+
+def twin_starts(
+    density: Density, blocks: Blocked, atlas: Atlas, peaks: Array, count: int, rng: np.random.Generator
+) -> Array:
+    """Up to `count` starts, one to a row, in the likeliest such blocks. `peaks` has the heaviest first."""
+    leaves, anchors = atlas.leaves, Anchors(blocks, peaks, ANCHORS, atlas.scales)
+    appraisal = anchors(leaves)
+    promise = (appraisal.most + appraisal.likely) / 2
+    best = np.argsort(-promise)[: count + peaks.shape[1]]
+    places = (cube.to_cube(peaks[blocks.boxed])[:, None] - leaves.low[:, best, None]) / leaves.width[:, best, None]
+    is_reached = (np.abs(places - 0.5) <= 0.5).all(axis=0).any(axis=1)
+    chosen = best[~is_reached & (promise[best] > promise[best[0]] - DEPTH)][:count]
+
+    which, points = np.repeat(chosen, TRIES), np.empty((density.size, TRIES * len(chosen)))
+    within = leaves.width[:, which] * rng.random((len(blocks.boxed), len(which)))
+    points[blocks.boxed] = cube.from_cube(leaves.low[:, which] + within)
+    points[blocks.free] = anchors.centres(appraisal.anchor[which])
+    log_density = density.log_density(points).reshape(-1, TRIES)
+    return points.T[(TRIES * np.arange(len(chosen)) + log_density.argmax(axis=1))[log_density.max(axis=1) > -np.inf]]

@@ -1,0 +1,47 @@
+"""Where scouts start: among the best of many points from all over the prior, or all over a grid."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+
+from starlord_like.arrays import Array
+from starlord_like.samplers.base import Density, NoSupportError
+from starlord_like.samplers.builtin.proposal import Proposal
+
+SPREAD = 1.1  # in units of the prior's width,
+EASY_SIZE = 8  # and closer to 1 in more dimensions than these
+CANDIDATES_PER_SCOUT = 2  # more would spread the scouts wider, and fewer start them closer
+NEAREST_ARM, FARTHEST_ARM = 1.2, 2.7
+MOST_POINTS = 1 << 20  # where most of the prior is ruled out
+
+Scatter: TypeAlias = Callable[[int, np.random.Generator], Array]  # about so many points, with one row per coordinate
+
+
+def over_prior(size: int, count: int, rng: np.random.Generator) -> Array:
+    return (1 + (SPREAD - 1) * min(1, EASY_SIZE / size)) * rng.standard_normal((size, count))
+
+
+def along_each_axis(peaks: Proposal, turns: int, rng: np.random.Generator) -> Array:
+    """Peaks, one to a row, each with one coordinate moved far out in its prior. A ridge may well reach that far."""
+    size = peaks.means.shape[1]
+    reaches = np.linspace(NEAREST_ARM, FARTHEST_ARM, turns + 1)
+    places = rng.uniform(reaches[:-1], reaches[1:], (2, size, turns)) * [[[1]], [[-1]]]
+    starts = peaks.means[rng.choice(len(peaks), places.size, p=peaks.weights)]
+    starts[np.arange(places.size), np.indices(places.shape)[1].reshape(-1)] = places.reshape(-1)
+    return starts
+
+
+def best_starts(density: Density, scatter: Scatter, tries: int, count: int, rng: np.random.Generator) -> Array:
+    """About `count` points, one to a row, from the better part of at least so many tries."""
+    points, log_density = np.empty((density.size, 0)), np.empty(0)
+    for _ in range(max(MOST_POINTS // tries, 1)):
+        drawn = scatter(tries, rng)
+        values = density.log_density(drawn)
+        best = np.argsort(-values)[: min(CANDIDATES_PER_SCOUT * count, np.count_nonzero(values > -np.inf))]
+        points, log_density = np.hstack([points, drawn[:, best]]), np.append(log_density, values[best])
+        if len(log_density) >= count / 2:
+            break
+    if not len(log_density):
+        raise NoSupportError
+    return points.T[:: max(len(log_density) // count, 1)]
