@@ -1,15 +1,16 @@
 """Catalogue throughput against a bare loop, and memory against the number of rows.
 
-Usage: python benchmarks/catalog.py rates|memory
+Usage: python benchmarks/catalog.py rates|memory|sweetcat [FOLDER_OF_ANOTHER_VERSION]
 """
 
+import os
 import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import COMMAND, HD_209458, run_measured, timed
+from common import COMMAND, HD_209458, ROOT, data_table, run_measured, timed
 
 import starlord_like as sl
 
@@ -36,6 +37,23 @@ def rates():
     print(f"rows with differing bands cost {one / rate(ragged, 1):.2f}x uniform ones")
 
 
+def sweetcat(other=None):
+    """Whole `catalog` commands on one worker. The other version, a checkout, is the baseline."""
+    table, seconds = data_table("sweetcat_hosts"), {}
+    for title, folder, options in [("other", other, []), ("default", ROOT, []), ("raw", ROOT, ["--raw-models"])][
+        not other :
+    ]:
+        with tempfile.TemporaryDirectory() as name:
+            command = [*COMMAND, "catalog", "rows.csv", "-o", "results.csv", "--workers", "1", "--seed", "1", *options]
+            for rows in (table[:5], table[::4]):  # the first run compiles
+                Path(name, "results.csv").unlink(missing_ok=True)
+                rows.drop(columns=rows.filter(like="ref_").columns).to_csv(Path(name, "rows.csv"), index=False)
+                seconds[title], _ = run_measured(command, cwd=name, env=os.environ | {"PYTHONPATH": str(folder)})
+            lost = pd.read_csv(Path(name, "results.csv"))["flags"].str.contains("unconverged").sum()
+        ratio = f", {seconds['other'] / seconds[title]:.2f}x the other" if other else ""
+        print(f"{title}: {seconds[title] / len(rows) * 1e3:.1f} ms a row{ratio}; {lost} of {len(rows)} unconverged")
+
+
 def memory():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -50,4 +68,4 @@ def memory():
 
 
 if __name__ == "__main__":
-    {"rates": rates, "memory": memory}[sys.argv[1]]()
+    {"rates": rates, "memory": memory, "sweetcat": sweetcat}[sys.argv[1]](*sys.argv[2:])

@@ -1,10 +1,12 @@
 """How long whole commands take, each against the imports that it cannot do without."""
 
+import compileall
 import os
 import sys
 import tempfile
+from pathlib import Path
 
-from common import COMMAND, HD_209458, run_measured
+from common import COMMAND, HD_209458, ROOT, run_measured
 
 STAR = [
     *COMMAND,
@@ -23,12 +25,16 @@ def against(title, measured, imports):
 
 
 def main():
+    compileall.compile_dir(ROOT / "starlord_like", quiet=1)  # as pip does
     with tempfile.TemporaryDirectory() as folder:
-        fresh = os.environ | {"NUMBA_CACHE_DIR": folder}
+        fresh = os.environ | {"NUMBA_CACHE_DIR": folder, "STARLORD_LIKE_DATA": folder}
         against("first star ever", run_measured(STAR, env=fresh), "numba, h5py, scipy.special")
         against("star", median_run(STAR, env=fresh), "numba, h5py, scipy.special")
         against("--help", median_run([*COMMAND, "--help"]), "numba")
         run_measured([*STAR, "-o", f"{folder}/star.nc"])
+        run_measured([*STAR, "--ess", "20000", "-o", f"{folder}/more.nc"])
+        usual, more = (Path(folder, f"{name}.nc").stat().st_size for name in ("star", "more"))
+        print(f"a saved star: {usual / 1e6:.2f} MB, and {more / usual:.1f}x that at ten times the ESS")
         show = [*COMMAND, "show", f"{folder}/star.nc"]
         against("show", median_run(show), "numba, h5py, scipy.special")
         against("show --report", median_run([*show, "--report", f"{folder}/star.html"]), "matplotlib.pyplot, corner")

@@ -15,13 +15,13 @@ from plain_recipe import PARAMETERS, PlainRecipe
 
 import starlord_like as sl
 
-SEEDS = range(20)
+SEEDS = range(50)
+ASKED = 2000  # effective draws; any more do not count
 STAGES = {
     "targets": "building and binding",
-    "scout": "scouts",
-    "reshaped": "reshaping",
-    "draw": "drawing",
-    "at": "evaluating and weighing",
+    "survey": "scouts",
+    "reshape": "reshaping",
+    "verify": "final pass",
     "judge": "verdict",
 }
 
@@ -40,16 +40,16 @@ def main(lachesis_python=None):
     block = np.array([posterior[name][:2048] for name in target.parameters])
     scipy, ours = (
         best_time(recipe.lookups, draws[:2048], repeats=30),
-        best_time(target.log_posterior, block, repeats=30),
+        best_time(target.fused(target.log_prior_node, target.log_like_node), block, repeats=30),
     )
     print(f"a point: SciPy {scipy / 2048e-9:.0f} ns, ours {ours / 2048e-9:.0f} ns: {scipy / ours:.1f}x")
 
     baseline = recipe.draws_per_second(draws)
     print(f"plain recipe: {baseline:,.0f} effective draws per second")
     results = {
-        "raw models, emcee": timings(HD_209458, range(3), sampler="emcee", raw_models=True),
+        "emcee": timings(HD_209458, range(3), sampler="emcee"),
         "raw models": timings(HD_209458, raw_models=True),
-        "raw models, ess=50000": timings(HD_209458, range(5), ess=50_000, raw_models=True),
+        "ess=50000": timings(HD_209458, range(5), ess=50_000),
         "default": timings(HD_209458),
     }
     if lachesis_python:
@@ -59,7 +59,8 @@ def main(lachesis_python=None):
         )
         results["astroLACHESIS"] = json.loads(output.splitlines()[-1])
     for name, (seconds, ess) in results.items():
-        print(f"{name}: {seconds * 1e3:,.0f} ms, {ess:,.0f} effective draws, {ess / seconds / baseline:.1f}x")
+        counted = min(ess, 50_000 if "50000" in name else ASKED)
+        print(f"{name}: {seconds * 1e3:,.1f} ms, {ess:,.0f} effective draws, {counted / seconds / baseline:.1f}x")
 
     with cProfile.Profile() as profile:
         timings(HD_209458)
