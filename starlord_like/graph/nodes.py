@@ -69,6 +69,7 @@ class Graph:
 
     def __init__(self) -> None:
         self._nodes: dict[Hashable, Node] = {}
+        self._sets: dict[frozenset[str], frozenset[str]] = {}
         self._made: dict[Hashable, Any] = {}
         self.known: dict[Node, Values] = {}  # of the nodes that wait for no parameter and no data
         self.interpolations: set[Interpolation] = set()  # all that were asked for, folded or not
@@ -128,6 +129,9 @@ class Graph:
                 raise InputError(f"a model is limited to {MOST_NODES:,} operations.")
             own = [operation.name] if isinstance(operation, Parameter) else []
             parameters = frozenset(own).union(*[argument.parameters for argument in arguments])
+            parameters = self._sets.setdefault(
+                parameters, parameters
+            )  # the few kinds would else fill most of the memory
             node = self._nodes.setdefault(key, Node(operation, arguments, parameters))
         return node
 

@@ -18,7 +18,7 @@ from starlord_like.model.lists import Argument
 from starlord_like.model.python_parts import PythonFunction, PythonTerm
 from starlord_like.model.target import Target
 
-MOST_TARGETS = 512  # kept at once. A catalogue needs one for each set of columns that its rows fill.
+MOST_TARGETS = 256  # kept at once, of about 1 MB. A catalogue needs one for each set of columns that its rows fill.
 
 
 class MissingValueError(InputError):
