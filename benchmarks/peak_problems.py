@@ -174,7 +174,7 @@ def aliased_sinusoid(seed, on_grid=False):
         model.observe(f"Y{i}" if on_grid else f"sin({2 * np.pi * time} * p.f + p.phase)", measured[i], error)
     misfit = sum(np.square(curve - np.float32(value)) for curve, value in zip(predicted, measured, strict=True))
     like = np.exp(np.maximum(misfit * np.float32(-0.5 / error**2), -80)).astype(float)
-    cdfs = {"f": cdf_of(frequencies, like.sum(axis=1))} | (
+    cdfs = {"f": cdf_of(frequencies + frequencies[1] / 2, like.sum(axis=1))} | (
         {} if on_grid else {"phase": cdf_of(phases + np.pi / 600, like.sum(axis=0))}
     )
     return Problem(model, cdfs, np.log(like.mean()) - len(times) * np.log(error * (2 * np.pi) ** 0.5))
