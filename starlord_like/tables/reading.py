@@ -33,7 +33,7 @@ _ASTROPY_TEXT_FORMATS = {
 
 
 @contextmanager
-def _damage() -> Iterator[None]:
+def damage() -> Iterator[None]:
     """Other projects' parsers raise errors of every class on a broken file, and warn of much that is harmless."""
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -70,10 +70,14 @@ def open_table(source: Any) -> Table:
     return table
 
 
-@_damage()
+@damage()
 def is_workbook(path: Path) -> bool:
     """Whether it is an xlsx file."""
     return zipfile.is_zipfile(path) and zipfile.Path(path, "xl/workbook.xml").exists()
+
+
+def is_fits(path: Path) -> bool:
+    return next(byte_blocks(path), b"").startswith(b"SIMPLE  =")
 
 
 def is_binary(path: Path) -> bool:
@@ -83,7 +87,7 @@ def is_binary(path: Path) -> bool:
 
 def _open_file(path: Path) -> Table:
     start = next(byte_blocks(path), b"")[:_SIGNATURE_REACH]
-    if start.startswith(b"SIMPLE  ="):
+    if is_fits(path):
         return _read_with_astropy(path, "fits", "")
     if start.startswith(b"PAR1"):
         return _read_parquet(path)
@@ -100,7 +104,7 @@ def _open_file(path: Path) -> Table:
     return text_table(path, find_layout(head))
 
 
-@_damage()
+@damage()
 def _read_with_astropy(path: Path, form: str, head: str) -> Table:
     from astropy.io import fits, votable
     from astropy.table import Table as AstropyTable
@@ -120,20 +124,20 @@ def _read_with_astropy(path: Path, form: str, head: str) -> Table:
     return table
 
 
-@_damage()
+@damage()
 def _read_parquet(path: Path) -> Table:
     from pyarrow import parquet
 
     if b"table_meta_yaml" in ((schema := parquet.read_schema(path)).metadata or {}):  # where astropy keeps the units
         return _read_with_astropy(path, "parquet", "")
     fields = [field for field in schema if not field.name.startswith("__index_level_")]
-    column = _damage()(lambda i: _arrow(parquet.read_table(path, columns=[fields[i].name])[0]))
+    column = damage()(lambda i: _arrow(parquet.read_table(path, columns=[fields[i].name])[0]))
     table = in_memory(str(path), [field.name for field in fields], column, parquet.read_metadata(path).num_rows)
     table.units |= {i: unit.decode() for i, field in enumerate(fields) if (unit := (field.metadata or {}).get(b"unit"))}
     return table
 
 
-@_damage()
+@damage()
 def _read_workbook(path: Path) -> Table:
     """The first visible sheet with a header over columns of numbers. The text reader finds that header."""
     import openpyxl

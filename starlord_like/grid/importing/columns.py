@@ -29,6 +29,8 @@ class Columns:
     notes: list[str] = field(default_factory=list)
     faults: dict[str, str] = field(default_factory=dict)  # why a column cannot be used, by name
     texts: set[str] = field(default_factory=set)
+    heading: Mapping[str, float] = field(default_factory=dict)  # values above the rows, which may tell files apart
+    has_sections: bool = False
     # What the reader of a known format can tell.
     inputs: tuple[str, ...] = ()
     inputs_if_varying: tuple[str, ...] = ()  # and no outputs either way
@@ -100,10 +102,7 @@ def table_columns(table: Table, wanted: Sequence[str] = (), where: Mapping[str, 
     filters = {indices[columns.find(column)]: str(value) for column, value in (where or {}).items()}
     contents = table.read([indices[columns.find(column)] for column in wanted] or range(len(names)), filters)
     if contents.faults:
-        raise InputError(
-            f"{table.source}: {next(iter(contents.faults.values()))} If the file is laid out in blocks, or has "
-            "several lines to a model, first make it one table with a column for each input."
-        )
+        raise InputError(f"{table.source}: {next(iter(contents.faults.values()))}")
     columns.notes += contents.notes
     is_kept = np.ones(len(contents.positions), bool)
     for index, value in filters.items():

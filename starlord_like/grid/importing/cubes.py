@@ -30,7 +30,7 @@ def file_columns(path: Path, inputs: Choice) -> Columns:
         check_shape([len(nodes) for nodes in found.inputs.values()])
     if found.derived or found.mappings:
         raise InputError(f"{path} is a grid file already. Use it as it is.")
-    columns = _long(str(path), found.inputs, {name: read() for name, read in found.outputs.items()})
+    columns = long_columns(str(path), found.inputs, {name: read() for name, read in found.outputs.items()})
     columns.units, columns.citations, columns.natural_bounds = dict(found.units), found.citations, found.natural_bounds
     columns.has_sentinels = not found.citations  # a published set, as imported earlier, keeps its true floors
     columns.notes += found.notes.splitlines()
@@ -54,7 +54,7 @@ def dataset_columns(dataset: Any) -> Columns:
         name: item.copy(data=_valid(item)).broadcast_like(largest).transpose(*largest.dims).values
         for name, item in kept.items()
     }
-    columns = _long("the dataset", {str(name): dataset[name].values for name in largest.dims}, cubes)
+    columns = long_columns("the dataset", {str(name): dataset[name].values for name in largest.dims}, cubes)
     columns.units = {
         name: unit for name, title in columns.titles.items() if (unit := dataset[title].attrs.get("units"))
     }
@@ -113,7 +113,7 @@ def _array_columns(source: str, arrays: Mapping[str, Array], inputs: list[str]) 
     if not lines and len(cubes) > 1:  # the columns of a table, or the inputs spread over the whole grid
         columns = table_columns(open_table({name: array.reshape(-1) for name, array in cubes.items()}))
     else:
-        columns = _long(source, _axes_in_order(lines, shape, inputs), cubes)
+        columns = long_columns(source, _axes_in_order(lines, shape, inputs), cubes)
     titles = set(columns.titles.values())
     if left := [name for name in arrays if name not in titles]:
         columns.notes.append(f"Left out, as not on the grid: {listing(left)}.")
@@ -137,7 +137,8 @@ def _axes_in_order(lines: Mapping[str, Array], shape: tuple[int, ...], inputs: l
     return axes
 
 
-def _long(source: str, axes: Mapping[str, Array], cubes: Mapping[str, Array]) -> Columns:
+def long_columns(source: str, axes: Mapping[str, Array], cubes: Mapping[str, Array]) -> Columns:
+    """One row for each node."""
     spread = dict(zip(axes, np.meshgrid(*axes.values(), indexing="ij", copy=False), strict=True)) | dict(cubes)
     names = as_distinct_names(spread)
     values = [

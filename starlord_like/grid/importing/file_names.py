@@ -6,6 +6,7 @@ from pathlib import Path
 
 from starlord_like.errors import InputError, listing
 
+UNNAMED = "file"  # a number that no word stands before
 # A word, a gap, a sign and a number. After a word and a gap, as in feh_m0.50, the sign may be m or p.
 _NUMBER = re.compile(r"([A-Za-z]*?)([_= ]*)((?<=[A-Za-z]_)[mp](?=\d)|[-+]?)(\d+(?:[.p]\d+)?(?:[eE][-+]?\d+)?)")
 
@@ -18,7 +19,7 @@ def values_in_names(paths: Sequence[Path]) -> dict[str, list[float]]:
     columns: dict[str, list[float]] = {}
     for numbers in (parts for parts in zip(*found, strict=True) if len(set(parts)) > 1):
         words, gaps, signs, digits = zip(*numbers, strict=True)
-        word = words[0] or "file"
+        word = words[0] or UNNAMED
         is_dash_unclear = all(words) and not any(gaps) and set(signs) == {"-"}
         is_m_unclear = set(signs) == {"m"}
         has_hidden_point = any(re.fullmatch(r"0\d+", text) for text in digits)

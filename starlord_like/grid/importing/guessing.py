@@ -92,6 +92,9 @@ def _tracks(
         firsts = flat_index(list(axes.values())[:1], rows)
         rising = [name for name in others if (np.diff(columns[name])[np.diff(firsts) == 0] > 0).all()]
         along = rising if len(rising) == 1 and (axes or not _is_sorted(columns[others[0]])) else []
+    elif axes and not (along and _runs_one_way(columns[along[0]], axes)):
+        # With no time, a mass may serve. A time that stands still gives way to a first column that does not.
+        along = [name for name in others[: 1 if along else None] if _runs_one_way(columns[name], axes)][:1] or along
     for name in along or ([] if axes else others[:1]):
         for stage in reversed(list(axes)):
             if is_stage(axes[stage], flat_index([axes[key] for key in axes if key != stage], rows), columns[name]):
@@ -102,9 +105,14 @@ def _tracks(
     raise InputError(
         f"no set of columns forms a grid by itself. The candidates, with their numbers of different values in {rows} "
         f"rows, are {counts}. If the rows are tracks, name the columns that tell them apart and the one that they run "
-        "along, with --inputs. An input that stands only in the headings of blocks must first become a column. "
-        "Scattered points must first be interpolated onto a grid."
+        "along, with --inputs. Scattered points must first be interpolated onto a grid."
     )
+
+
+def _runs_one_way(values: Array, axes: Mapping[str, Axis]) -> bool:
+    """Whether it rises from each row of a track to the next, or falls."""
+    steps = np.diff(values)[np.diff(flat_index(list(axes.values()))) == 0]
+    return len(steps) > len(values) / 2 and bool((steps > 0).all() or (steps < 0).all())
 
 
 def _is_sorted(values: Array) -> bool:

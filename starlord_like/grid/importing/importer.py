@@ -3,6 +3,8 @@
 import os
 import zipfile
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,19 +13,25 @@ import h5py
 import numpy as np
 
 from starlord_like.arrays import Array
-from starlord_like.errors import InputError, listing, unknown
+from starlord_like.errors import InputError, listing, located, unknown
 from starlord_like.files import existing_file
 from starlord_like.grid.contents import MOST_INPUTS, GridContents
 from starlord_like.grid.importing.axes import Axis, axis_of, count_nodes
 from starlord_like.grid.importing.columns import Choice, Columns, joined, read_choice, table_columns
 from starlord_like.grid.importing.cubes import dataset_columns, file_columns
-from starlord_like.grid.importing.file_names import values_in_names
+from starlord_like.grid.importing.file_names import UNNAMED, values_in_names
 from starlord_like.grid.importing.guessing import guess_inputs
+from starlord_like.grid.importing.headings import heading_of, telling_apart
+from starlord_like.grid.importing.images import image_columns
 from starlord_like.grid.importing.pivot import pivot
+from starlord_like.grid.importing.sections import TABLE_NUMBER, read_sections
 from starlord_like.grid.importing.tracks import ragged_input
+from starlord_like.grid.importing.wide import with_titles_as_input
 from starlord_like.grid.names import as_name
 from starlord_like.tables.reading import is_binary, is_workbook, open_table
 from starlord_like.tables.sentinels import outlying_sentinels
+
+ROW = "row"
 
 # Gives the columns of a text file whose format it knows, and None for any other.
 FormatReader = Callable[[Path], Columns | None]
@@ -78,8 +86,12 @@ def import_grid(
         {key: partial(np.asarray, cube) for key, cube in arrays.outputs.items()},
         name=name or (as_name(paths[0].stem) if len(paths) == 1 else "grid"),
         derived=derived or {},
-        # An input with one node is no parameter.
-        mappings={key: repr(float(nodes[0])) for key, nodes in arrays.inputs.items() if len(nodes) == 1},
+        # An input with one node is no parameter, and nothing lies between two tables.
+        mappings={
+            key: repr(float(nodes[0]))
+            for key, nodes in arrays.inputs.items()
+            if len(nodes) == 1 or (key == TABLE_NUMBER and columns.has_sections)
+        },
         units=own_units | dict(units or {}),
         natural_bounds=bounds,
         citations=columns.citations if citations is None else citations,
@@ -100,7 +112,7 @@ def _joined_sources(
     wanted = wanted if inputs and outputs and len(sources) == 1 and not file_values else []
     parts = [_read(read_known, source, inputs, wanted, where) for source in sources]
     if file_values is None and len(parts) > 1 and isinstance(sources[0], Path) and _overlap(parts, inputs):
-        file_values = values_in_names(sources)
+        file_values = _telling_files_apart(parts, sources)
     for key, values in (file_values or {}).items():
         if len(values) != len(parts):
             raise InputError(f"{key} needs one value for each of the {len(parts)} files, not {len(values)}.")
@@ -109,7 +121,48 @@ def _joined_sources(
             part.values = {key: part.values[key]} | part.values
             part.inputs = (key, *part.inputs) if part.inputs else ()
         parts[0].notes.append(f"{key} has one value per file: {listing(f'{value:g}' for value in values)}.")
+    if file_values and not inputs and _are_aligned_by_row(parts):
+        for part in parts:
+            part.add(ROW, np.arange(1.0, len(part.positions) + 1))
+            part.inputs = (*file_values, ROW)
+        parts[0].notes.append(f"The files declare the same number of rows, so the input {ROW} is each row's number.")
     return joined(parts)
+
+
+def _telling_files_apart(parts: Sequence[Columns], paths: Sequence[Path]) -> dict[str, list[float]]:
+    """The numbers in their names, or those in their headings where the names do not say what they are."""
+    in_headings = telling_apart([part.heading for part in parts], [len(part.positions) for part in parts])
+    in_headings = {
+        as_name(title): values for title, values in in_headings.items() if as_name(title) not in parts[0].values
+    }
+    if len(set(zip(*in_headings.values(), strict=True))) < len(parts):
+        return values_in_names(paths)
+    with suppress(InputError):
+        in_names = values_in_names(paths)
+        if in_names and UNNAMED not in in_names and not parts[0].has_sections:
+            return in_names
+    return in_headings
+
+
+def _are_aligned_by_row(parts: Sequence[Columns]) -> bool:
+    """Isochrones without a column for it are made with equal rows at equal stages, if each declares the same count."""
+    first, count = parts[0], len(parts[0].positions)
+    if (
+        first.inputs
+        or ROW in first.values
+        or any(len(x.positions) != count or count not in x.heading.values() for x in parts)
+    ):
+        return False
+    # A column that the files share is a better input.
+    return not any(np.ptp(x) and np.array_equal(x, parts[1].values.get(name, ())) for name, x in first.values.items())
+
+
+def _are_all_among(inputs: Choice, columns: Columns) -> bool:
+    """Whether inputs are chosen, and the table has them as it stands."""
+    try:
+        return bool(columns.chosen(inputs))
+    except InputError:
+        return False
 
 
 def _overlap(parts: Sequence[Columns], inputs: Choice) -> bool:
@@ -132,10 +185,18 @@ def _read(
     elif isinstance(source, Path):
         if h5py.is_hdf5(source) or (zipfile.is_zipfile(source) and not is_workbook(source)):
             columns = file_columns(source, inputs)
-        elif not is_binary(source):
-            columns = read_known(source)
+        elif is_binary(source):
+            with located(source):
+                columns = image_columns(source)
+        elif (columns := read_known(source)) is None:
+            with located(source):
+                found = read_sections(source)
+            if found:
+                return replace(table_columns(found.table, wanted, where), heading=found.heading, has_sections=True)
     if columns is None:
-        return table_columns(open_table(source), wanted, where)
+        table = open_table(source)
+        columns = replace(table_columns(table, wanted, where), heading=heading_of(table.preamble.splitlines()))
+        return columns if wanted or _are_all_among(inputs, columns) else with_titles_as_input(columns)
     if where:
         raise InputError("--where picks rows of a plain table, and this source is not one.")
     return columns
