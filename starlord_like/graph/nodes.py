@@ -129,9 +129,8 @@ class Graph:
                 raise InputError(f"a model is limited to {MOST_NODES:,} operations.")
             own = [operation.name] if isinstance(operation, Parameter) else []
             parameters = frozenset(own).union(*[argument.parameters for argument in arguments])
-            parameters = self._sets.setdefault(
-                parameters, parameters
-            )  # the few kinds would else fill most of the memory
+            # Copies of the few different sets would fill most of the memory.
+            parameters = self._sets.setdefault(parameters, parameters)
             node = self._nodes.setdefault(key, Node(operation, arguments, parameters))
         return node
 

@@ -166,7 +166,7 @@ def _check(section: _Section, widths: Sequence[int], titles: Sequence[str]) -> N
         raise InputError(f"line {section.count[0]} declares {section.count[1]} rows, but {rows} follow. Correct it.")
     if rows and (own := _titles(section.above, widths)) and own != titles:
         raise InputError(f"the rows from line {section.lines[0]} on have other columns. Split the file there.")
-    # A row with a mark such as ***** or nan in it would otherwise pass for a heading, and be lost.
+    # A row with a mark such as ***** in it would otherwise pass for a heading, and be lost.
     for cells in map(str.split, section.above):
         if len(cells) in widths and 2 * sum(bool(_CELL.fullmatch(cell)) for cell in cells) > len(cells):
             raise InputError(f"the row {' '.join(cells)!r:.80} has a cell that is no number. Correct or remove it.")

@@ -36,8 +36,7 @@ class Atlas:
         """Points that are spread evenly over the blocks."""
         which = ((np.arange(count) + rng.random()) * (self.block_count / count)).astype(np.intp)
         points = np.empty((len(self._boxed) + len(self._free), count))
-        within = self.leaves.width.take(which, axis=1) * rng.random((len(self._boxed), count))
-        points[self._boxed] = cube.from_cube(self.leaves.low.take(which, axis=1) + within)
+        points[self._boxed] = cube.from_cube(self.leaves.drawn_in(which, rng))
         points[self._free] = SPREAD * rng.standard_normal((len(self._free), count))
         return points
 

@@ -35,8 +35,7 @@ class Cover:
         places = np.searchsorted(self._levels, self._levels[-1] * np.sort(rng.random(count)))
         leaves = self._found.leaves.take(places, mode="clip")
         points = np.empty((len(blocks.boxed) + len(blocks.free), count))
-        within = tree.width.take(leaves, axis=1) * rng.random((len(blocks.boxed), count))
-        points[blocks.boxed] = boxed = cube.from_cube(tree.low.take(leaves, axis=1) + within)
+        points[blocks.boxed] = boxed = cube.from_cube(tree.drawn_in(leaves, rng))
         if self._anchors:
             points[blocks.free] = self._anchors.draw(self._found.appraisal.anchor[leaves], boxed, rng)
         return points

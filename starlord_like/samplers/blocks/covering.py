@@ -48,9 +48,8 @@ class _ByBounds:
     def __call__(self, tree: Tree) -> Appraisal:
         most, likely = tree.greatest[0].copy(), np.full(len(tree.first_child), -np.inf)
         able = np.flatnonzero(most > -np.inf)
-        width = tree.width.take(able, axis=1)
-        shares = tree.low.take(able, axis=1) + width * self._rng.random(width.shape)
-        values = self._blocks.at_point(cube.from_cube(shares))[0] + cube.log_prior(shares) + np.log(width.prod(axis=0))
+        shares, volumes = tree.drawn_in(able, self._rng), tree.width.take(able, axis=1).prod(axis=0)
+        values = self._blocks.at_point(cube.from_cube(shares))[0] + cube.log_prior(shares) + np.log(volumes)
         likely[able] = np.where(values < np.inf, np.minimum(values, most[able]), -np.inf)
         return Appraisal(most, likely, np.zeros(len(most), np.int8))
 

@@ -48,6 +48,11 @@ class Tree(NamedTuple):
         ends = np.where(np.isfinite(ends), ends, 0)
         return np.sqrt(np.square(ends - (ends @ weights)[:, None]) @ weights) + 1e-100
 
+    def drawn_in(self, which: Array, rng: np.random.Generator) -> Array:
+        """A random point of the cube in each of these blocks."""
+        width = self.width.take(which, axis=1)
+        return self.low.take(which, axis=1) + width * rng.random(width.shape)
+
     def leaves_at(self, shares: Array) -> Array:
         leaves = np.empty(shares.shape[1], np.intp)
         _descend(shares.copy(), self.halved_axes, self.first_child, leaves)

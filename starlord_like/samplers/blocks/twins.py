@@ -26,8 +26,7 @@ def twin_starts(
     chosen = best[~is_reached & (promise[best] > promise[best[0]] - DEPTH)][:count]
 
     which, points = np.repeat(chosen, TRIES), np.empty((density.size, TRIES * len(chosen)))
-    within = leaves.width[:, which] * rng.random((len(blocks.boxed), len(which)))
-    points[blocks.boxed] = cube.from_cube(leaves.low[:, which] + within)
+    points[blocks.boxed] = cube.from_cube(leaves.drawn_in(which, rng))
     points[blocks.free] = anchors.centres(appraisal.anchor[which])
     log_density = density.log_density(points).reshape(-1, TRIES)
     return points.T[(TRIES * np.arange(len(chosen)) + log_density.argmax(axis=1))[log_density.max(axis=1) > -np.inf]]

@@ -69,7 +69,8 @@ def _finds_more(found: Survey, cover: Cover, result: Sample, density: Density) -
     places = found.proposal.means.T
     log_density = density.log_density(places)
     log_weights = log_density - cover.log_pdf(places) - result.log_evidence
-    masses = np.exp(log_density + found.proposal.log_volumes - (log_density + found.proposal.log_volumes).max())
+    log_masses = log_density + found.proposal.log_volumes
+    masses = np.exp(log_masses - log_masses.max())
     return bool(masses @ (log_weights > np.log(_UNCOVERED_FROM * cover.looseness)) > MOST_UNCOVERED * masses.sum())
 
 
