@@ -3,18 +3,18 @@
 import hashlib
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
-Array: TypeAlias = npt.NDArray[Any]
+type Array = npt.NDArray[Any]
 
 # A number, or an array with one entry per point of a block. NumPy broadcasting treats both alike.
-Values: TypeAlias = Any
+type Values = Any
 
 # What JSON and TOML can hold.
-Json: TypeAlias = "Mapping[str, Json] | Sequence[Json] | str | float | bool | None"
+type Json = Mapping[str, Json] | Sequence[Json] | str | float | bool | None
 
 
 CACHE_LINE = 64  # bytes

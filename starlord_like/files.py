@@ -2,18 +2,17 @@
 
 import os
 from pathlib import Path
-from typing import TypeAlias
 
 from starlord_like.decoding import text_blocks
 from starlord_like.errors import InputError
 
-PathLike: TypeAlias = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 
 
 def existing_file(path: PathLike) -> Path:
     """The path of a file that can be read."""
     file = Path(path).expanduser()
-    if os.path.isdir(file):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
+    if file.is_dir():
         raise InputError(f"{file} is a folder. Give the name of a file.")
     try:
         file.open("rb").close()

@@ -43,7 +43,7 @@ def refit(saved: Posterior | PathLike, progress: Progress = no_progress) -> Post
     return repeat(old, getattr(import_module(f"starlord_like.{module}"), name).restore(old), progress)
 
 
-def fit_catalog(table: Any, output: PathLike | None = None, **options: Any) -> "pd.DataFrame":
+def fit_catalog(table: Any, output: PathLike | None = None, **options: Any) -> pd.DataFrame:
     """Fit every row of a file, DataFrame or astropy table, and return one row of results for each.
 
     With `output`, finished rows are kept on disk, and the same call carries on after an interruption.
@@ -87,7 +87,7 @@ def plan_catalog(
     fetched: PathLike | None = None,
     dust_map: str | None = None,
     **options: Any,
-) -> "Catalog":
+) -> Catalog:
     """The run that `fit_catalog` would make."""
     # These bring in Arrow, which is slow to import and which `refit` does not need.
     from starlord_like.catalog.model_columns import plan_constants

@@ -88,7 +88,7 @@ def check_format(file: h5py.File, expected: str, newest: int, *, required: bool 
 
 
 def text_attribute(item: h5py.HLObject, key: str) -> str:
-    value = item.attrs[key] if key in item.attrs else ""  # noqa: SIM401 (`get` is slow to find that one is missing)
+    value = item.attrs[key] if key in item.attrs else ""
     return value.decode(errors="replace") if isinstance(value, bytes) else value if isinstance(value, str) else ""
 
 

@@ -19,7 +19,7 @@ _BATCH = 2000
 
 
 @contextmanager
-def open_journal(output: Path | None) -> Iterator["Journal"]:
+def open_journal(output: Path | None) -> Iterator[Journal]:
     """An SQLite database beside the output, whose transactions survive a kill. With no output it is in memory.
 
     It is removed once it holds no rows.

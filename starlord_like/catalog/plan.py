@@ -36,7 +36,7 @@ class ColumnChoices:
         default_errors: Mapping[str, float] | None,
         ignore: Sequence[str],
         units: Mapping[str, str] | None,
-    ) -> "ColumnChoices":
+    ) -> ColumnChoices:
         """From the arguments of a public function."""
         return ColumnChoices(
             columns or {}, default_errors or {}, [ignore] if isinstance(ignore, str) else ignore, units or {}
@@ -74,7 +74,7 @@ class Plan:
         taken: dict[str, str],
         used: Collection[int],
         reasons: Mapping[int, str],
-    ) -> "Plan":
+    ) -> Plan:
         """The plan of a table. `reasons` says why some of the columns that are not `used` were left alone."""
         source = "the row number" if name is None else table.titles[name]
         left = [index for index in range(len(table.titles)) if index not in used and index != name]

@@ -27,7 +27,7 @@ class Result:
     worst_term: str = ""
 
     @staticmethod
-    def of(posterior: Posterior) -> "Result":
+    def of(posterior: Posterior) -> Result:
         codes = (f"{flag.code}({' '.join(flag.about)})" if flag.about else flag.code for flag in posterior.flags)
         numbers = {"ess": posterior.ess, "log_evidence": posterior.log_evidence}
         summary = posterior.summary()

@@ -46,7 +46,9 @@ def prior_fits(priors: Sequence[Prior], computed: Mapping[Node, Values]) -> list
     """`computed` has each prior's distribution and value at some draws."""
     laws = [computed[prior.distribution] for prior in priors]
     scores = np.array([law.normal_score(computed[prior.value]) for law, prior in zip(laws, priors, strict=True)])
-    return list(map(PriorFit, priors, laws, scores, scores.mean(axis=-1).tolist(), scores.var(axis=-1).tolist()))
+    return list(
+        map(PriorFit, priors, laws, scores, scores.mean(axis=-1).tolist(), scores.var(axis=-1).tolist(), strict=True)
+    )
 
 
 def conflict_flag(fits: list[PriorFit]) -> Flag | None:

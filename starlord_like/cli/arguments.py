@@ -77,7 +77,7 @@ def stellar(options: Namespace) -> Keywords:
     return given(options, *keys) | priors
 
 
-def models_with_constants(paths: Iterable[str], settings: Iterable[str]) -> "list[Model]":
+def models_with_constants(paths: Iterable[str], settings: Iterable[str]) -> list[Model]:
     """The model files, with what -s sets. A constant that no model uses is most likely mistyped."""
     from starlord_like.model.inspecting import constant_names
     from starlord_like.model.model import Model

@@ -22,7 +22,7 @@ class SciPyDistribution(Distribution):
             self._cdf, self._sf, self._ppf, self._isf = (getattr(source, name) for name in names)
             self._logpdf = source.logpdf
             usable = np.ndim(self._ppf(0.5)) == 0 and np.isfinite(self._logpdf(self._ppf([0.1, 0.5, 0.9]))).any()
-        except (AttributeError, TypeError):
+        except AttributeError, TypeError:
             usable = False
         if not usable:
             raise InputError("a SciPy distribution must be continuous, in one variable, and have valid arguments.")

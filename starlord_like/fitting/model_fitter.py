@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 from starlord_like.arrays import Json
 from starlord_like.errors import InputError
@@ -19,7 +19,7 @@ from starlord_like.posterior.provenance import data_tables
 from starlord_like.posterior.records import Measurements
 from starlord_like.samplers.base import Progress, no_progress
 
-Models: TypeAlias = Model | Sequence[Model] | Mapping[str, Model]
+type Models = Model | Sequence[Model] | Mapping[str, Model]
 
 
 def fit(

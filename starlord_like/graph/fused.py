@@ -7,7 +7,7 @@ import weakref
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from starlord_like.grid.grid import Grid
 _BOARD_SIZE = 1 << 16  # values, so that the board stays in cache
 _MOST_BLOCK = 16 * CHUNK
 
-Step: TypeAlias = Callable[[Array, int], None]  # of the board, and the number of points on it
+type Step = Callable[[Array, int], None]  # of the board, and the number of points on it
 
 
 class _Site(NamedTuple):

@@ -32,7 +32,7 @@ class Known(dict[Node, Values]):
                 elif isinstance(node.operation, Fixed):
                     self[node] = node.operation.value
 
-    def with_more(self, data: Mapping[str, Values]) -> "Known":
+    def with_more(self, data: Mapping[str, Values]) -> Known:
         """With further data, under new names."""
         more = Known({**self._data, **data})
         more.update(self)

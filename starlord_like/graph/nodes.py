@@ -3,7 +3,7 @@
 from collections.abc import Callable, Container, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial, reduce
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -58,13 +58,12 @@ class Extreme:
 
 
 Operation = Fixed | Data | Parameter | Interpolation | Extreme | Callable[..., Values]
-Made = TypeVar("Made")
 
 
 @dataclass(eq=False, slots=True)
 class Node:
     operation: Operation
-    arguments: tuple["Node", ...] = field(repr=False)
+    arguments: tuple[Node, ...] = field(repr=False)
     parameters: frozenset[str]
     table: str = ""  # of whose rows each has a value, if any
 
@@ -91,7 +90,7 @@ class Graph:
         self.most_nodes = np.inf
         return [node for node in self._nodes.values() if not node.parameters]
 
-    def once(self, key: Hashable, make: Callable[[], Made]) -> Made:
+    def once[Made](self, key: Hashable, make: Callable[[], Made]) -> Made:
         """What is made of the nodes alone, such as a program, is made once and serves every object."""
         made = self._made.get(key)
         return self._made.setdefault(key, make()) if made is None else made

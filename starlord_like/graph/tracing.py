@@ -26,12 +26,12 @@ class Traced(NDArrayOperatorsMixin):
     def ndim(self) -> int:
         return 1 if self.node.parameters or self.node.table else 0
 
-    def __array_ufunc__(self, function: np.ufunc, method: str, *operands: Values, **options: Any) -> "Traced":
+    def __array_ufunc__(self, function: np.ufunc, method: str, *operands: Values, **options: Any) -> Traced:
         if method != "__call__" or options:
             raise UntraceableError
         return applied(function, *operands)
 
-    def __array_function__(self, function: Any, _types: Any, operands: Any, options: Any) -> "Traced":
+    def __array_function__(self, function: Any, _types: Any, operands: Any, options: Any) -> Traced:
         if function not in (np.where, np.clip, np.round) or options:
             raise UntraceableError
         return applied(function, *operands)

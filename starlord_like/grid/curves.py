@@ -51,7 +51,7 @@ class Curves:
         self.places = cache(self._places)
 
     @staticmethod
-    def of(grid: Grid, curved: tuple[str, ...], *, allows_log: bool) -> "Curves":
+    def of(grid: Grid, curved: tuple[str, ...], *, allows_log: bool) -> Curves:
         return grid.layout.kept((Curves, curved, allows_log), lambda: Curves(grid, curved, allows_log=allows_log))
 
     def _places(self, axis: str, power: float, is_moving: bool) -> Grid:

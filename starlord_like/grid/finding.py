@@ -60,7 +60,7 @@ def find_grid(source: PathLike, beside: Sequence[Path] = (Path(),)) -> Grid:
         return open_grid(source)
     for folder in _folders(beside):
         for suffix in SUFFIXES:
-            if os.path.isfile(path := folder / f"{name}{suffix}"):  # noqa: PTH113 (never raises)
+            if (path := folder / f"{name}{suffix}").is_file():
                 return open_grid(path)
     raise UnknownGridError(
         f"{unknown('grid', name, available_grids(beside))} A grid is found beside the model file, by its path, "

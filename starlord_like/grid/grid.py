@@ -83,7 +83,7 @@ class Grid:
         self.layout = Layout(list(self.inputs.values()), self.outputs, self.__getitem__)
 
     @staticmethod
-    def load(source: PathLike) -> "Grid":
+    def load(source: PathLike) -> Grid:
         """Open a grid file, or find a grid by name. Outputs are read when they are first needed."""
         from starlord_like.grid.finding import find_grid
 
@@ -93,7 +93,7 @@ class Grid:
         return grid
 
     @staticmethod
-    def from_table(source: Any, inputs: "Choice" = None, outputs: "Choice" = None, **options: Any) -> "Grid":
+    def from_table(source: Any, inputs: Choice = None, outputs: Choice = None, **options: Any) -> Grid:
         """Build a grid from one or more files, a DataFrame, an astropy table or an xarray dataset.
 
         `inputs` and `outputs` list columns, or map new names to columns. Without them, the columns that form
@@ -154,7 +154,7 @@ class Grid:
         values = dict(zip(names, rows.reshape(len(names), *arrays[0].shape), strict=True))
         return values[outputs] if isinstance(outputs, str) else values
 
-    def interpolator(self, outputs: str | Sequence[str] | None = None) -> "RegularGridInterpolator":
+    def interpolator(self, outputs: str | Sequence[str] | None = None) -> RegularGridInterpolator:
         """SciPy's interpolator of one output, or of several stacked along a last dimension."""
         from scipy.interpolate import RegularGridInterpolator
 

@@ -4,13 +4,12 @@ import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 
 from starlord_like.arrays import Array
 
-Keeper: TypeAlias = Callable[[str, Callable[[], Array]], Array]  # of a label, and how to make the array
+type Keeper = Callable[[str, Callable[[], Array]], Array]  # of a label, and how to make the array
 
 
 def not_kept(_label: str, make: Callable[[], Array]) -> Array:

@@ -4,7 +4,7 @@ import hashlib
 import math
 from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +19,6 @@ _KEPT_OUTPUTS = 24
 _KEPT_VALUES = 25_000_000
 _MOST_MADE = 24
 
-Made = TypeVar("Made")
 Columns = tuple[tuple[str, ...], tuple[int, ...]]  # outputs, and for each the axis of its slope or -1
 
 
@@ -46,7 +45,7 @@ class Layout:
             found = self._ranges[choice] = Ranges(self._index, table, [columns[x] for x in choice[0]], choice[1], keep)
         return found
 
-    def kept(self, key: Hashable, make: Callable[[], Made]) -> Made:
+    def kept[Made](self, key: Hashable, make: Callable[[], Made]) -> Made:
         """What takes long to make of the grid, such as a resampled one, serves later fits too."""
         made = self._made[key] = self._made.pop(key, None) or make()
         if len(self._made) > _MOST_MADE:

@@ -62,7 +62,7 @@ class Spectra:
         self._table = np.array(table, order="C").reshape(-1, table.shape[-1])
 
     @staticmethod
-    def of(grid: Grid, output: str, axis: int, fixed: Array | None) -> "Spectra":
+    def of(grid: Grid, output: str, axis: int, fixed: Array | None) -> Spectra:
         key = Spectra, output, axis, None if fixed is None else fixed.tobytes()
         return grid.layout.kept(key, lambda: Spectra(grid, output, axis, fixed))
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,7 +21,7 @@ from starlord_like.model.data import DataTable
 from starlord_like.model.declarations import Declarations
 from starlord_like.model.target import Target
 
-Lookups: TypeAlias = dict[tuple[Grid, tuple[Node, ...]], list[Node]]
+type Lookups = dict[tuple[Grid, tuple[Node, ...]], list[Node]]
 
 
 class Population(NamedTuple):

@@ -54,7 +54,7 @@ class DataTable:
             return self.constants.get(found, found)
         raise unknown(f"column of {self.title}", title, self.columns)
 
-    def repeats(self, other: "DataTable") -> bool:
+    def repeats(self, other: DataTable) -> bool:
         """As when a notebook's cell runs twice."""
         own, theirs = (
             (x.name, list(x.columns), x.masks, x.along, x.per_row, x.outliers, x.selection) for x in (self, other)

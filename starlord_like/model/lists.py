@@ -36,7 +36,7 @@ class Named:
             return self.arguments
         return self.arguments[0], *(f"math.hypot({error}, {self.scatter})" for error in self.arguments[1:])
 
-    def mapped(self, change: Callable[[Argument], Argument]) -> "Named":
+    def mapped(self, change: Callable[[Argument], Argument]) -> Named:
         scatter = None if self.scatter is None else change(self.scatter)
         return Named(self.family, tuple(map(change, self.arguments)), scatter)
 
@@ -54,9 +54,9 @@ class Named:
 @dataclass(frozen=True)
 class Mixed:
     weights: tuple[Argument, ...]
-    parts: tuple["DistributionList", ...]
+    parts: tuple[DistributionList, ...]
 
-    def mapped(self, change: Callable[[Argument], Argument]) -> "Mixed":
+    def mapped(self, change: Callable[[Argument], Argument]) -> Mixed:
         return Mixed(tuple(map(change, self.weights)), tuple(part.mapped(change) for part in self.parts))
 
     def check(self) -> None:
@@ -78,10 +78,10 @@ class FromPython:
     quantiles: bytes  # by which two are told apart
 
     @staticmethod
-    def of(distribution: Distribution, description: str) -> "FromPython":
+    def of(distribution: Distribution, description: str) -> FromPython:
         return FromPython(distribution, description, distribution.quantile(np.linspace(-5, 5, 201)).tobytes())
 
-    def mapped(self, _change: Callable[[Argument], Argument]) -> "FromPython":
+    def mapped(self, _change: Callable[[Argument], Argument]) -> FromPython:
         return self
 
     def check(self) -> None:

@@ -23,7 +23,7 @@ class Model(Declarations):
     """
 
     @staticmethod
-    def from_toml(path: PathLike) -> "Model":
+    def from_toml(path: PathLike) -> Model:
         """Read a model file. Grids beside it are found by name."""
         model = Model()
         read_file(model, path)

@@ -1,7 +1,5 @@
 """A model with `per_row`, as the model of one row: its columns are then ordinary constants."""
 
-from typing import TypeVar
-
 import numpy as np
 
 from starlord_like.arrays import Array
@@ -12,8 +10,6 @@ from starlord_like.model.inspecting import constant_names
 from starlord_like.model.table_resolver import TableResolver
 
 OUTLIERS, SELECTION = "share_of_outliers", "chance_of_selection"  # the variables that hold those keys of [data]
-
-Declared = TypeVar("Declared", bound=Declarations)
 
 
 def population_table(model: Declarations) -> DataTable | None:
@@ -26,7 +22,7 @@ def masked_rows(model: Declarations, table: DataTable) -> Array:
     return TableResolver(alone).rows.masked(table)
 
 
-def row_model(model: Declared, table: DataTable) -> tuple[Declared, dict[str, str]]:
+def row_model[Declared: Declarations](model: Declared, table: DataTable) -> tuple[Declared, dict[str, str]]:
     """For a row of medians, and the column behind each of its constants."""
     row = model.copy()
     row.tables.remove(table)

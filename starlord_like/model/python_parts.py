@@ -29,7 +29,7 @@ class PythonFunction:
     def name(self) -> str:
         return getattr(self.function, "__name__", "function")
 
-    def mapped(self, _change: Callable[[Argument], Argument]) -> "PythonFunction":
+    def mapped(self, _change: Callable[[Argument], Argument]) -> PythonFunction:
         return self
 
     def repeats(self, other: object) -> bool:
@@ -89,7 +89,7 @@ class JointNormal:
     covariance: Covariance
 
     @staticmethod
-    def of(arguments: tuple[str, ...], mean: ArrayLike, covariance: ArrayLike) -> "JointNormal":
+    def of(arguments: tuple[str, ...], mean: ArrayLike, covariance: ArrayLike) -> JointNormal:
         values, matrix, count = np.array(mean, float), np.array(covariance, float), len(arguments)
         if values.shape != (count,) or matrix.shape != (count, count):
             raise InputError(
@@ -100,7 +100,7 @@ class JointNormal:
             raise InputError("the mean must be finite.")
         return JointNormal(arguments, tuple(values.tolist()), Covariance(matrix))
 
-    def mapped(self, change: Callable[[Argument], Argument]) -> "JointNormal":
+    def mapped(self, change: Callable[[Argument], Argument]) -> JointNormal:
         return JointNormal(self.arguments, tuple(map(change, self.mean)), self.covariance)
 
     def repeats(self, other: object) -> bool:

@@ -73,7 +73,8 @@ class Rows:
             raise InputError(f"every row of {table.title} is masked or lacks a value. A mask names those to leave out.")
         if is_missing.any():
             lines = f"{table.source} {listing(table.places[is_missing], 6)}"
-            self.notes.append(f"{user} leaves out {counted(is_missing.sum(), 'row')} with a missing value: {lines}.")
+            rows = counted(int(is_missing.sum()), "row")
+            self.notes.append(f"{user} leaves out {rows} with a missing value: {lines}.")
         return kept
 
     def taken(self, nodes: Sequence[Node], rows: Array) -> list[Node]:

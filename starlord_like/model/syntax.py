@@ -40,7 +40,7 @@ class Reference:
 @dataclass(frozen=True)
 class Call:
     function: Callable[..., Values]
-    arguments: tuple["Expression", ...]
+    arguments: tuple[Expression, ...]
 
 
 @dataclass(frozen=True)

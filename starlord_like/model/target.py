@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from starlord_like.arrays import Array
 from starlord_like.graph.nodes import Graph, Node
@@ -14,7 +14,7 @@ from starlord_like.model.lists import Argument, DistributionList, Named
 from starlord_like.model.python_parts import PythonTerm
 from starlord_like.model.syntax import Reference
 
-Guide: TypeAlias = RowProgram | ObjectLikelihood
+type Guide = RowProgram | ObjectLikelihood
 
 
 class RowNoise(NamedTuple):

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 @styled
-def catalog_plot(results: "pd.DataFrame") -> Figure:
+def catalog_plot(results: pd.DataFrame) -> Figure:
     """The count of each status and flag, and for stars the HR diagram."""
     end = next((end for end in ("_p50", "_1_p50") if f"teff{end}" in results and f"lum{end}" in results), None)
     figure, axes = plt.subplots(

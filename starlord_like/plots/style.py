@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Iterable
 from functools import wraps
 from pathlib import Path
-from typing import Any, ParamSpec
+from typing import Any
 
 import matplotlib as mpl
 from matplotlib import pyplot as plt
@@ -39,10 +39,8 @@ _STYLE: dict[Any, Any] = {
     "text.usetex": False,  # a star's name must never reach TeX
 }
 
-Arguments = ParamSpec("Arguments")
 
-
-def styled(plot: Callable[Arguments, Figure]) -> Callable[Arguments, Figure]:
+def styled[**Arguments](plot: Callable[Arguments, Figure]) -> Callable[Arguments, Figure]:
     @wraps(plot)
     def in_style(*arguments: Arguments.args, **options: Arguments.kwargs) -> Figure:
         with mpl.rc_context(_STYLE):

@@ -23,7 +23,7 @@ def read_given(name: str, given: Any) -> list[float]:
             given = [math.nan if typed.limit else typed.value, *typed.errors]
         try:
             value, *errors = map(float, given if isinstance(given, Iterable) else [given])
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             value, errors = math.nan, []
         errors = [-min(errors), max(errors)] if len(errors) == 2 and errors[0] * errors[1] < 0 else errors
         if not math.isfinite(value) or len(errors) > 2 or not all(0 < error < math.inf for error in errors):

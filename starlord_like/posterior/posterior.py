@@ -32,7 +32,7 @@ class Posterior(PosteriorContents):
     """
 
     @staticmethod
-    def load(path: PathLike) -> "Posterior":
+    def load(path: PathLike) -> Posterior:
         """Open one of our posterior files, or one of Starlord's."""
         return Posterior(**vars(open_posterior(path)))
 
@@ -92,27 +92,27 @@ class Posterior(PosteriorContents):
             **self.details,
         }
 
-    def to_pandas(self, quantities: Sequence[str] | None = None) -> "pd.DataFrame":
+    def to_pandas(self, quantities: Sequence[str] | None = None) -> pd.DataFrame:
         """One row per draw."""
         import pandas as pd
 
         return pd.DataFrame({name: self[name] for name in quantities or self.draws})
 
-    def rows(self, name: str | None = None) -> "pd.DataFrame":
+    def rows(self, name: str | None = None) -> pd.DataFrame:
         """A table's rows against the fit: the first term's or that of this `name`, or each object of a population."""
         import pandas as pd
 
         return pd.DataFrame(dict(self.table(name).columns))
 
-    def covariance(self, quantities: Sequence[str] | None = None) -> "pd.DataFrame":
+    def covariance(self, quantities: Sequence[str] | None = None) -> pd.DataFrame:
         """The covariance matrix of the draws."""
         return self.to_pandas(quantities).cov()
 
-    def correlation(self, quantities: Sequence[str] | None = None) -> "pd.DataFrame":
+    def correlation(self, quantities: Sequence[str] | None = None) -> pd.DataFrame:
         """The correlation matrix of the draws."""
         return self.to_pandas(quantities).corr()
 
-    def corner(self, quantities: Sequence[str] | None = None, **options: Any) -> "Figure":
+    def corner(self, quantities: Sequence[str] | None = None, **options: Any) -> Figure:
         """The corner plot. See `starlord_like.plots.corner_plot`."""
         from starlord_like.plots.corner import corner_plot
 

@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypeAlias
 
 from starlord_like.arrays import Array, Json
 from starlord_like.posterior.read_only import Frozen
 
 # One object's numbers, by name: a model's constants, or a value with its errors.
-Measurements: TypeAlias = Mapping[str, Sequence[float]]
+type Measurements = Mapping[str, Sequence[float]]
 
 
 @dataclass(frozen=True)

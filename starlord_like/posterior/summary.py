@@ -145,7 +145,7 @@ def aligned(cells: Sequence[Sequence[str]], right: Iterable[int] = ()) -> list[s
     forms = [
         f"{'>' if i in right else '<'}{max(map(len, column))}" for i, column in enumerate(zip(*texts, strict=True))
     ]
-    return ["  ".join(map(format, row, forms)).rstrip() for row in texts]
+    return ["  ".join(map(format, row, forms, strict=True)).rstrip() for row in texts]
 
 
 def printable(text: str) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from typing import Protocol, TypeAlias
+from typing import Protocol
 
 from starlord_like.arrays import Array
 from starlord_like.errors import FitError
@@ -66,7 +66,7 @@ class Density(Guided, Protocol):
 
 
 # Told now and then how much is done, and of how much as far as is known.
-Progress: TypeAlias = Callable[[int, int], None]
+type Progress = Callable[[int, int], None]
 
 
 def no_progress(_done: int, _total: int) -> None:

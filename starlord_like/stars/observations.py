@@ -179,7 +179,7 @@ def _numbers(key: Key, given: Any) -> list[float]:
     )
     try:
         numbers = [float(plain_signs(item) if isinstance(item, str) else item) for item in items]
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         numbers = []
     if not numbers or not all(map(math.isfinite, numbers)):
         raise InputError(f"expected plain, finite numbers as VALUE,ERROR, not {given!r}. Leave out what is missing.")

@@ -38,7 +38,7 @@ def damage() -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:
         reason = str(error).strip().split("\n")[0][:200]
@@ -150,7 +150,7 @@ def _read_workbook(path: Path) -> Table:
         text, formulas = io.StringIO(), typed[sheet.title]
         sheet.reset_dimensions(), formulas.reset_dimensions()  # some programs declare the wrong extent
         csv.writer(text, "excel-tab", lineterminator="\n").writerows(
-            map(partial(map, _sheet_cell), sheet.rows, formulas.values)
+            map(partial(map, _sheet_cell), sheet.rows, formulas.values, strict=False)
         )
         with suppress(InputError):
             sheets[sheet.title] = find_layout(text.getvalue(), "\t"), text.getvalue()
@@ -178,7 +178,7 @@ def _arrow(column: Any) -> pa.Array:
         column = values.astype(values.dtype.newbyteorder("="), copy=False)
     try:
         cells = column if isinstance(column, pa.ChunkedArray) else pa.array(column, mask=mask, from_pandas=True)
-    except (pa.ArrowException, OverflowError):  # a column that mixes numbers and text
+    except pa.ArrowException, OverflowError:  # a column that mixes numbers and text
         return pa.array([None if cell is None else str(cell) for cell in column], pa.string(), mask=mask)
     cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
     cells = cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells

@@ -100,7 +100,7 @@ def _mended(line: Line, layout: Layout) -> tuple[list[str], str]:
         raise InputError(f"a quotation mark on line {line.number} is unmatched. Correct it.")
     is_header = line.words & layout.numeric and 2 * len(set(cells) & set(layout.titles)) > len(set(layout.titles))
     is_header = is_header or (not (extra or line.is_comment or line.numbers) and is_titles(line, layout))
-    if is_header and not (line.is_comment and extra) and any(map(str.__ne__, cells, layout.titles)):
+    if is_header and not (line.is_comment and extra) and any(map(str.__ne__, cells, layout.titles, strict=False)):
         raise InputError(f"line {line.number} has other columns, or puts them in another order. Split the file there.")
     if not extra and 0 not in layout.numeric and re.match(r"#\d", line.text) and 0 in line.numbers:
         return [f"#{cells[0]}", *cells[1:]], "A first cell such as #1 is taken as a name"

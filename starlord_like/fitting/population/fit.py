@@ -164,7 +164,7 @@ class _Fit:
             proposals = self._trained(cloud)
         raise FitError("the population's fit did not settle.")
 
-    def shift_from(self, linear: "_Fit", solution: _Solution) -> float:
+    def shift_from(self, linear: _Fit, solution: _Solution) -> float:
         """How many sigma these lookups move the posterior of that fit."""
         seed, probes, likelihoods = next(self._seeds), solution.probes, []
         for objects in (linear.objects, self.objects):

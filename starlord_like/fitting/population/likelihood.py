@@ -88,7 +88,7 @@ class Correction(NamedTuple):
     coefficients: Array
 
     @staticmethod
-    def of(to_scores: Callable[[Array], Array], points: Array, values: Array) -> "Correction":
+    def of(to_scores: Callable[[Array], Array], points: Array, values: Array) -> Correction:
         scores = to_scores(points)
         whitener = np.linalg.inv(np.linalg.cholesky(np.atleast_2d(np.cov(scores))))
         bare = Correction(to_scores, scores.mean(axis=1, keepdims=True), whitener, np.empty(0))
@@ -121,7 +121,7 @@ class PopulationLikelihood(ObjectLikelihood):
             correction,
         )
 
-    def corrected(self, correction: Correction) -> "PopulationLikelihood":
+    def corrected(self, correction: Correction) -> PopulationLikelihood:
         return PopulationLikelihood(self._combined, self._sums, self._selected, self._crew, correction)
 
     def each(self, points: Array) -> Array:

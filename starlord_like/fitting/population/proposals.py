@@ -41,7 +41,7 @@ class Proposals(NamedTuple):
     def mixtures(self) -> Mixtures:
         return Mixtures(self.weights, self.means, self.factors)
 
-    def taken(self, rows: Array) -> "Proposals":
+    def taken(self, rows: Array) -> Proposals:
         return Proposals(*(field[rows] for field in self))
 
 

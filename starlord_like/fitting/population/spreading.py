@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -14,8 +14,6 @@ from starlord_like.model.table_resolver import TableResolver
 
 ROWS_PER_PART = 125
 
-Result = TypeVar("Result")
-
 
 class Spreader:
     def __init__(self, objects: Objects, resolver: type[TableResolver], threads: Executor, client: Any) -> None:
@@ -25,7 +23,9 @@ class Spreader:
             np.arange(len(objects.rows)), -(-len(objects.rows) // ROWS_PER_PART)
         )
 
-    def map(self, work: Callable[..., Result], arguments: Callable[[int, Array], Sequence[object]]) -> list[Result]:
+    def map[Result](
+        self, work: Callable[..., Result], arguments: Callable[[int, Array], Sequence[object]]
+    ) -> list[Result]:
         """`work` takes the objects, a part's rows, and the `arguments` for that part's number and rows."""
         jobs = [(work, rows, *arguments(number, rows)) for number, rows in enumerate(self.parts)]
         futures: list[Future[Any]]
@@ -45,7 +45,7 @@ def _run(objects: Objects, work: Any, *arguments: object) -> Any:
         return work(objects, *arguments)
 
 
-def _run_afar(
+def _run_afar[Result](
     model: Declarations, resolver: type[TableResolver], work: Callable[..., Result], *arguments: object
 ) -> Result:
     return _run(Objects(TargetCache().bind(model, resolver)), work, *arguments)

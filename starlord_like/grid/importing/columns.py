@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TypeAlias
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from starlord_like.tables.numbers import is_ambiguous, why_not_a_number
 from starlord_like.tables.table import Numbers, Table
 
 # Columns by title, or new names for them. As text: "name,name=title,...".
-Choice: TypeAlias = str | Sequence[str] | Mapping[str, str] | None
+type Choice = str | Sequence[str] | Mapping[str, str] | None
 
 
 @dataclass

@@ -34,7 +34,7 @@ class Tree(NamedTuple):
         """In log. No block holds more than all of it, however loose its bound."""
         return np.minimum(self.greatest[0], 0)
 
-    def taken(self, which: Array) -> "Tree":
+    def taken(self, which: Array) -> Tree:
         return Tree(*(field.take(which, axis=-1) for field in self))
 
     def possible_leaves(self) -> Array:

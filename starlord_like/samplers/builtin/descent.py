@@ -33,10 +33,10 @@ class Finds(NamedTuple):
     curvature: Array
     slope: Array  # half that of the cost where scouts were hurried, and else zero
 
-    def taken(self, which: Array) -> "Finds":
+    def taken(self, which: Array) -> Finds:
         return Finds(*(field[which] for field in self))
 
-    def joined(self, more: "Finds") -> "Finds":
+    def joined(self, more: Finds) -> Finds:
         return Finds(*map(np.concatenate, zip(self, more, strict=True)))
 
 

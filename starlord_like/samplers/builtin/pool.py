@@ -24,7 +24,7 @@ class Batch:
     log_weights: Array
 
     @staticmethod
-    def at(points: Array, proposal: Source, density: Density) -> "Batch":
+    def at(points: Array, proposal: Source, density: Density) -> Batch:
         log_density, values = density.evaluated(points)
         return Batch(proposal, points, values, log_density, np.fmax(log_density - proposal.log_pdf(points), -np.inf))
 
@@ -33,11 +33,11 @@ class Batch:
         return len(self.log_density)
 
     @staticmethod
-    def drawn(count: int, proposal: Source, density: Density, rng: np.random.Generator) -> "Batch":
+    def drawn(count: int, proposal: Source, density: Density, rng: np.random.Generator) -> Batch:
         return Batch.at(proposal.draw(count, rng), proposal, density)
 
     @staticmethod
-    def joined(batches: Sequence["Batch"], chosen: Array | None = None) -> "Batch":
+    def joined(batches: Sequence[Batch], chosen: Array | None = None) -> Batch:
         """Of batches from one proposal: all their points, or those for which `chosen` holds."""
         ends = np.cumsum([batch.count for batch in batches])
         is_kept = np.ones(ends[-1], bool) if chosen is None else chosen
@@ -64,7 +64,7 @@ class Pool:
     multiples: Array
 
     @staticmethod
-    def of(batch: Batch) -> "Pool":
+    def of(batch: Batch) -> Pool:
         log_coverage = batch.log_density - batch.log_weights + np.log(batch.count)
         whole = Pool(
             ((batch.count, batch.proposal),),
@@ -76,7 +76,7 @@ class Pool:
         )
         return whole._taken(np.flatnonzero(batch.log_density > -np.inf))
 
-    def joined(self, other: "Pool") -> "Pool":
+    def joined(self, other: Pool) -> Pool:
         crossed = np.append(other._log_coverage_at(self.points), self._log_coverage_at(other.points))
         return Pool(
             self.proposals + other.proposals,
@@ -93,14 +93,14 @@ class Pool:
             self.log_density - self.log_coverage, self.multiples, min(least_size, _MOST_TEMPERED * len(self.multiples))
         )
 
-    def thinned(self, count: int, least_size: float, rng: np.random.Generator) -> "Pool":
+    def thinned(self, count: int, least_size: float, rng: np.random.Generator) -> Pool:
         """About `count` points. Light ones are kept more often than their weight says, so small peaks stay."""
         chance = np.sqrt(self.weights(least_size) * self.multiples)
         chance = np.minimum(chance * (count / chance.sum()), 1)
         kept = np.flatnonzero(copies(chance, rng))
         return self._taken(kept, chance[kept])
 
-    def _taken(self, kept: Array, chance: Values = 1.0) -> "Pool":
+    def _taken(self, kept: Array, chance: Values = 1.0) -> Pool:
         points, values, multiples = self.points.take(kept, 1), self.values.take(kept, 1), self.multiples[kept] / chance
         return Pool(self.proposals, points, values, self.log_density[kept], self.log_coverage[kept], multiples)
 

@@ -51,33 +51,33 @@ class Proposal:
         return cls(weights / weights.sum(), np.ascontiguousarray(means), factors, whiteners)
 
     @classmethod
-    def joined(cls, parts: Sequence[tuple[float, "Proposal"]]) -> Self:
+    def joined(cls, parts: Sequence[tuple[float, Proposal]]) -> Self:
         weights = np.concatenate([share * part.weights for share, part in parts])
         rest = (
             np.concatenate([getattr(part, name) for _, part in parts]) for name in ("means", "factors", "whiteners")
         )
         return cls(weights / weights.sum(), *rest)
 
-    def chosen(self, which: Array, weights: Array) -> "Proposal":
+    def chosen(self, which: Array, weights: Array) -> Proposal:
         """Some of the components, with new weights."""
         return Proposal(
             weights / weights.sum(), *(x.take(which, 0) for x in (self.means, self.factors, self.whiteners))
         )
 
-    def some(self, count: int, rng: np.random.Generator) -> "Proposal":
+    def some(self, count: int, rng: np.random.Generator) -> Proposal:
         which = pick(np.log(self.weights), count, rng)
         return self.chosen(which, self.weights[which])
 
-    def reweighted(self, power: float) -> "Proposal":
+    def reweighted(self, power: float) -> Proposal:
         return self.weighted(self.weights**power)
 
-    def weighted(self, weights: Array) -> "Proposal":
+    def weighted(self, weights: Array) -> Proposal:
         return Proposal(weights / weights.sum(), self.means, self.factors, self.whiteners)
 
-    def widened(self, factor: float) -> "Proposal":
+    def widened(self, factor: float) -> Proposal:
         return Proposal(self.weights, self.means, self.factors * factor, self.whiteners / factor)
 
-    def loosened(self, factor: float, widest: float) -> "Proposal":
+    def loosened(self, factor: float, widest: float) -> Proposal:
         """Wider by `factor` where it is narrow, and by less where that would take it past `widest`."""
         precisions = self.whiteners.transpose(0, 2, 1) @ self.whiteners / factor**2
         return Proposal.of_curvatures(self.weights, self.means, precisions, (widest**-2 - factor**-2) ** -0.5)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -51,7 +51,7 @@ _UNKNOWN_SHARE = 0.01  # a peak is new if less of the density there comes from t
 _SCOUTS_PER_BASIN, _PROBES_PER_BASIN = 3, 10  # that must fall in it, on average, for it to be found nearly always
 
 
-Twins: TypeAlias = Callable[[Array, int, np.random.Generator], Array]  # up to so many further starts, given the peaks
+type Twins = Callable[[Array, int, np.random.Generator], Array]  # up to so many further starts, given the peaks
 
 
 class Survey(NamedTuple):
@@ -60,7 +60,7 @@ class Survey(NamedTuple):
     least_basin: float  # as a share of the prior. A peak with a smaller one is easily missed.
     problems: tuple[str, ...]
 
-    def joined(self, other: "Survey") -> "Survey":
+    def joined(self, other: Survey) -> Survey:
         return other._replace(proposal=Proposal.joined([(1, self.proposal), (1, other.proposal)]))
 
 

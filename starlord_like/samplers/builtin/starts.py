@@ -1,7 +1,6 @@
 """Where scouts start: among the best of many points from all over the prior, or all over a grid."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 
@@ -15,7 +14,7 @@ CANDIDATES_PER_SCOUT = 2  # more would spread the scouts wider, and fewer start 
 NEAREST_ARM, FARTHEST_ARM, NEAREST_MOVE = 1.2, 2.7, 0.003
 MOST_POINTS = 1 << 20  # where most of the prior is ruled out
 
-Scatter: TypeAlias = Callable[[int, np.random.Generator], Array]  # about so many points, with one row per coordinate
+type Scatter = Callable[[int, np.random.Generator], Array]  # about so many points, with one row per coordinate
 
 
 def over_prior(size: int, count: int, rng: np.random.Generator) -> Array:

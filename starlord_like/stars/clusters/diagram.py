@@ -60,7 +60,7 @@ class Diagram:
         self.field = self._field_density()
         self._index()
 
-    def thinned(self) -> "Diagram":
+    def thinned(self) -> Diagram:
         """With the fullest bins cut down evenly. More stars would only resolve the faults of the models."""
         if len(self.rows) <= MOST_FITTED:
             return self

@@ -76,7 +76,7 @@ def plan_cluster(
     ignore: Sequence[str] = (),
     units: Mapping[str, str] | None = None,
     **stellar: Any,
-) -> "tuple[ClusterFitter, Plan]":
+) -> tuple[ClusterFitter, Plan]:
     """The fitter of this list, and how the list was read."""
     setup = _cluster_setup(**stellar)
     choices = ColumnChoices.of(columns, default_errors, ignore, units)

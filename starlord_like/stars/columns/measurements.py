@@ -79,14 +79,14 @@ class Measurement:
         """Those that hold numbers."""
         return [self.column, *self.errors.columns]
 
-    def from_archive(self, archive: Archive, listed: Column | None) -> "Measurement":
+    def from_archive(self, archive: Archive, listed: Column | None) -> Measurement:
         """With an archive's conventions."""
         if listed is None:
             return replace(self, archive=archive)
         unit = self.unit or listed.unit
         return replace(self, archive=archive, listed=listed, unit=unit, default_error=listed.default_error)
 
-    def in_unit(self, unit: str) -> "Measurement":
+    def in_unit(self, unit: str) -> Measurement:
         """With the user's unit in place of the declared one. Errors in per cent stay so."""
         error_unit = self.error_unit if is_percent(self.error_unit) else ""
         return replace(self, key=as_declared(self.key, unit), unit=unit, error_unit=error_unit)

@@ -79,7 +79,7 @@ def plan_group(
     ignore: Sequence[str] = (),
     units: Mapping[str, str] | None = None,
     **stellar: Any,
-) -> "tuple[GroupFitter, Plan]":
+) -> tuple[GroupFitter, Plan]:
     """The fitter of these stars, and how their table was read."""
     setup, opened = read_setup(**stellar), open_star_table(table)
     plan = plan_stars(
