@@ -13,6 +13,8 @@ from numba.extending import intrinsic
 
 from starlord_like.arrays import CACHE_LINE
 
+_LEAN = {"_nrt": False, "no_cfunc_wrapper": True}  # what no kernel needs, and takes time to build
+
 
 def compiled(**options: bool | set[str]) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Compile a kernel when it is first called. Where no folder can be written, each process compiles anew.
@@ -21,7 +23,7 @@ def compiled(**options: bool | set[str]) -> Callable[[Callable[..., None]], Call
     """
 
     def decorate(function: Callable[..., None]) -> Callable[..., None]:
-        kernel: Any = numba.njit(nogil=True, error_model="numpy", _nrt=False, **options)(function)  # type: ignore[call-overload]
+        kernel: Any = numba.njit(nogil=True, error_model="numpy", **_LEAN, **options)(function)  # type: ignore[call-overload]
         with suppress(RuntimeError):
             kernel._cache = _HealingCache(function)  # as `cache=True` does with numba's own
         return kernel

@@ -6,12 +6,15 @@ as a star's temperature and luminosity. Given those, the residuals are smooth fu
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from starlord_like.arrays import Array
 from starlord_like.coordinates.chart import Chart, Layout, chart_of, leaning_on
+from starlord_like.coordinates.ruler import ALONG, ruled_sites
+from starlord_like.distributions.base import normal_score
 from starlord_like.graph.bounds import Span, bounds
 from starlord_like.graph.functions import PERIODIC
 from starlord_like.graph.fused import FusedProgram
@@ -39,27 +42,74 @@ class _Parts(NamedTuple):
     operations: int
 
 
+class _Ruling(NamedTuple):
+    """Bounds are tighter without a ruler in between, so blocks keep the plain coordinates in these rows."""
+
+    rows: list[int]
+    to_density: list[Node]
+    from_density: list[Node]
+
+
 class Blocks:
     """See `Blocked` in `samplers.base`."""
 
-    def __init__(self, graph: Graph, leaves: Sequence[Node], parts: _Parts, known: Known) -> None:
+    def __init__(self, graph: Graph, leaves: Sequence[Node], parts: _Parts, ruling: _Ruling, known: Known) -> None:
         self.boxed, self.free, self.operations = parts.boxed, parts.free, parts.operations
         self.is_whole, self.is_bundled = parts.is_whole, parts.is_bundled
         self.at_point = FusedProgram(graph, parts.at_point, [leaves[row] for row in parts.boxed], known)
         self._in_block = FusedProgram(graph, parts.in_block, parts.ends, known)
         self.identity = self._in_block.identity
+        self._rows, self._program = ruling.rows, partial(FusedProgram, graph, inputs=leaves, known=known)
+        self._to_density, self._from_density = self._program(ruling.to_density), self._program(ruling.from_density)
         smooth_inputs = [*(leaves[row] for row in parts.free), *map(graph.leaf, _rough_leaves(len(parts.at_point) - 1))]
         self.residuals = FusedProgram(graph, parts.residuals, smooth_inputs, known)
 
     def in_block(self, ends: Array) -> Array:
         return self._in_block(ends).reshape(2, -1, ends.shape[1])
 
+    def to_density(self, points: Array) -> Array:
+        return self._with_rows(points, self._to_density)
+
+    def from_density(self, points: Array) -> Array:
+        return self._with_rows(points, self._from_density)
+
+    def _with_rows(self, points: Array, program: FusedProgram) -> Array:
+        if self._rows:
+            points = points.copy()
+            points[self._rows] = program(points)
+        return points
+
 
 def blocks_of(target: BoundTarget, layout: Layout, known: Known) -> Blocks | None:
     """None if the model has no structure to go by."""
+    if not (parts := _parts_of(target, layout._replace(ruled=frozenset()), known)):
+        return None
+    ruling = target.graph.once((_Ruling, layout, target.parameters), lambda: _ruling(target, layout))
+    return Blocks(target.graph, target.leaves, parts, ruling, known)
+
+
+def with_rulers(target: BoundTarget, layout: Layout, known: Known) -> Layout:
+    """Unless points are to be drawn from the blocks themselves, which would then need the exact inverse."""
+    names = frozenset(ruled_sites(target)) - layout.pinned
+    parts = _parts_of(target, layout, known) if names else None
+    return layout if parts and not (parts.free and parts.is_bundled) else layout._replace(ruled=names)
+
+
+def _ruling(target: BoundTarget, layout: Layout) -> _Ruling:
+    graph, sites, ruling = target.graph, ruled_sites(target), _Ruling([], [], [])
+    plain = dict(zip(target.leaves, chart_of(target, layout._replace(ruled=frozenset())).values, strict=True))
+    for name in sorted(layout.ruled):
+        (ruler, point), row = sites[name], target.parameters.index(name)
+        ruling.rows.append(row)
+        ruling.to_density.append(graph.call(Interpolation(ruler.to_score, ALONG), *graph.substitute(point, plain)))
+        ruling.from_density.append(graph.call(normal_score, target.origins[name], chart_of(target, layout).values[row]))
+    return ruling
+
+
+def _parts_of(target: BoundTarget, layout: Layout, known: Known) -> _Parts | None:
     chart = chart_of(target, layout)
-    parts = target.graph.once((_Parts, chart.log_density, layout), lambda: _parts(target, layout, chart, known) or ())
-    return Blocks(target.graph, target.leaves, parts, known) if parts else None
+    key = _Parts, chart.log_density, layout
+    return target.graph.once(key, lambda: _parts(target, layout, chart, known) or ()) or None
 
 
 def _parts(target: BoundTarget, layout: Layout, chart: Chart, known: Known) -> _Parts | None:

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from starlord_like.arrays import Values
+from starlord_like.coordinates.ruler import ALONG, GIVEN, ruled_sites
 from starlord_like.distributions.base import LOG_ROOT_TWO_PI, Distribution, quantile, search_residual
-from starlord_like.graph.nodes import Data, Graph, Node, ancestry
+from starlord_like.graph.nodes import Data, Graph, Interpolation, Node, ancestry
 from starlord_like.graph.objects import OPERATIONS, ObjectLikelihood
 from starlord_like.graph.piecewise import piece_log_slope, piece_value
 from starlord_like.graph.rows import RowSum
@@ -24,6 +25,7 @@ class Layout(NamedTuple):
     pinned: frozenset[str]  # whose warps hold their own terms too
     offset: str = ""
     offset_rows: tuple[int, ...] = ()  # the residuals that it shifts
+    ruled: frozenset[str] = frozenset()  # whose coordinates follow a `ruler`
 
 
 class Factor(NamedTuple):
@@ -138,6 +140,8 @@ def _mapped(target: BoundTarget, layout: Layout, scores: Mapping[str, Node]) -> 
     values: dict[Node, Node] = {}
     factors = []
     for name, origin in target.origins.items():
+        if name in layout.ruled:
+            continue
         if name in layout.warped:
             value, log_slope = _warped(graph, warp_data(name), scores[name])
             factors.append(log_slope)
@@ -148,6 +152,11 @@ def _mapped(target: BoundTarget, layout: Layout, scores: Mapping[str, Node]) -> 
             if name not in with_priors:
                 factors.append(graph.call(_less_log_pdf, distribution, value))
         values[leaves[name]] = value
+    for name in sorted(layout.ruled):
+        ruler, point = ruled_sites(target)[name]
+        given = *graph.substitute(point[:-1], values), scores[name]
+        values[leaves[name]] = graph.call(Interpolation(ruler.to_point, ALONG), *given)
+        factors.append(graph.call(np.log, graph.call(Interpolation(ruler.to_point, ALONG, GIVEN), *given)))
     return values, factors
 
 

@@ -7,7 +7,7 @@ from functools import cache, cached_property
 import numpy as np
 
 from starlord_like.arrays import Array
-from starlord_like.coordinates.blocks import ALL_BOXED_UP_TO, Blocks, blocks_of
+from starlord_like.coordinates.blocks import ALL_BOXED_UP_TO, Blocks, blocks_of, with_rulers
 from starlord_like.coordinates.chart import OFFSET_WARP, Layout, chart_of, direction_data, leaning_on, warp_data
 from starlord_like.coordinates.offset import find_offset, sharp_probes
 from starlord_like.coordinates.tables import table_products
@@ -37,6 +37,8 @@ class LatentSpace:
         self._layout = Layout(frozenset(warps), frozenset(sharper))
         self._known = target.known.with_more(_tables(warps | sharper))
         self._flatten()
+
+        self._layout = with_rulers(target, self._layout, self._known)
 
         chart = chart_of(target, self._layout)
         blind, residuals = [factor.log for factor in chart.factors if factor.is_blind], chart.residuals

@@ -48,6 +48,10 @@ def residual(distribution: Distribution, x: Values) -> Values:
     return -distribution.normal_score(x)
 
 
+def normal_score(distribution: Distribution, x: Values) -> Values:
+    return distribution.normal_score(x)
+
+
 def quantile(distribution: Distribution, z: Values) -> Values:
     return distribution.quantile(z)
 

@@ -8,6 +8,7 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 import h5py
+import numpy as np
 import platformdirs
 
 from starlord_like.errors import InputError, located, unknown
@@ -106,5 +107,6 @@ def _open_once(path: Path, stamp: tuple[int, int, int]) -> Grid:
     grid = Grid(**vars(contents))
     grid.path = path
     if is_bundled(grid):
+        grid.layout.precision = np.float32  # as all but one have. A second precision would be compiled for as well.
         grid.layout.keep = partial(kept_in, user_folder().parent / "cache" / path.stem, f"{__version__}-{stamp[0]:x}")
     return grid

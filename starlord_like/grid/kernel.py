@@ -17,6 +17,7 @@ from starlord_like.compiling import compiled, on_stack
 
 # Outputs are interpolated this many at a time, so a table needs LANES - 1 spare values after its last.
 LANES = 8
+_FEW_LANES = 4  # where these are enough, they take half the time on most processors
 # Points are located this many at a time, so that the scratch arrays stay in the first-level cache.
 CHUNK = 128
 
@@ -24,17 +25,19 @@ CHUNK = 128
 index = np.uint64
 
 
-@intrinsic
-def _blend_corners(_: Any, table: Any, first: Any, weights: Any, places: Any, sums: Any, p: Any, axes: Any) -> Any:
-    """Set `sums[p]` to the weighted sum, over the corners of point p's cell, of LANES outputs from `first` on.
+@intrinsic(prefer_literal=True)
+def _blend_corners(
+    _: Any, table: Any, first: Any, weights: Any, places: Any, sums: Any, p: Any, axes: Any, lanes: Any
+) -> Any:
+    """Set `sums[p]` to the weighted sum, over the corners of point p's cell, of `lanes` outputs from `first` on.
 
     numba vectorises only long loops, so this one step is spelled out in LLVM's vector operations.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        first, p = arguments[1], arguments[5]
-        stored = ir.VectorType(context.get_data_type(table.dtype), LANES)
-        doubles = ir.VectorType(ir.DoubleType(), LANES)
+        first, p, width = arguments[1], arguments[5], lanes.literal_value
+        stored = ir.VectorType(context.get_data_type(table.dtype), width)
+        doubles = ir.VectorType(ir.DoubleType(), width)
 
         def address(position: int, *indices: Any) -> Any:
             kind = signature.args[position]
@@ -44,7 +47,7 @@ def _blend_corners(_: Any, table: Any, first: Any, weights: Any, places: Any, su
 
         def in_every_lane(number: Any) -> Any:
             vector = builder.insert_element(doubles(None), number, p.type(0))
-            return builder.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), LANES)(None))
+            return builder.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), width)(None))
 
         sides = [[in_every_lane(builder.load(address(2, a, side, p))) for side in (0, 1)] for a in range(len(axes))]
         offsets, strides = ([builder.load(address(3, a, part, p)) for a in range(len(axes))] for part in (0, 1))
@@ -63,7 +66,7 @@ def _blend_corners(_: Any, table: Any, first: Any, weights: Any, places: Any, su
             align=1,
         )
 
-    return numba.void(table, first, weights, places, sums, p, axes), generate
+    return numba.void(table, first, weights, places, sums, p, axes, lanes), generate
 
 
 @compiled()
@@ -76,6 +79,7 @@ def interpolate(
     table: Array,
     columns: Array,
     slope_axes: Array,
+    last_columns: Array,
     sources: Array,
     targets: Array,
     board: Array,
@@ -84,7 +88,7 @@ def interpolate(
     """Fill `board[targets[k], p]` with column `columns[k]` of `table` at `board[sources, p]`, or NaN off the grid.
 
     Where `slope_axes[k]` >= 0 the result is the derivative along that axis. The choices are sorted by slope axis and
-    then by column.
+    then by column. `last_columns[k]` is the last of those with the same slope axis.
     """
     one = index(1)
     weights, places = on_stack(0.0, (len(strides), 2, CHUNK)), on_stack(one, (len(strides), 2, CHUNK))
@@ -128,8 +132,12 @@ def interpolate(
 
             if along != before or columns[k] >= first + index(LANES):
                 first, before = columns[k], along
-                for p in range(count):
-                    _blend_corners(table, first, weights, places, sums, p, strides)  # type: ignore[call-arg]
+                if last_columns[k] < first + index(_FEW_LANES):
+                    for p in range(count):
+                        _blend_corners(table, first, weights, places, sums, p, strides, _FEW_LANES)  # type: ignore[call-arg]
+                else:
+                    for p in range(count):
+                        _blend_corners(table, first, weights, places, sums, p, strides, LANES)  # type: ignore[call-arg]
             row, lane = index(targets[k]), columns[k] - first
             for p in range(count):
                 board[row, index(start + p)] = sums[p, lane]

@@ -25,6 +25,7 @@ Columns = tuple[tuple[str, ...], tuple[int, ...]]  # outputs, and for each the a
 class Layout:
     def __init__(self, axes: Sequence[Array], outputs: Sequence[str], read: Callable[[str], Array]) -> None:
         self.keep: Keeper = not_kept
+        self.precision: type | None = None  # of the table, if not the outputs' own
         self._axes, self._outputs, self._read = axes, outputs, read
         self._table: tuple[dict[str, int], Array] = ({}, np.empty(0))  # each output's column, and the values
         self._lookups: dict[Columns, Lookup] = {}
@@ -71,7 +72,8 @@ class Layout:
         earlier = table[: len(held) * math.prod(shape)].reshape(*shape, len(held))
 
         def laid_out(keep: Keeper) -> Array:
-            return interleave([earlier[..., held[x]] if x in held else self._digested(x, keep) for x in names])
+            outputs = [earlier[..., held[x]] if x in held else self._digested(x, keep) for x in names]
+            return interleave(outputs, self.precision)
 
         if set(names) == set(self._outputs):
             names = list(self._outputs)

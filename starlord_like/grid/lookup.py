@@ -44,10 +44,10 @@ class AxisIndex:
         return cls(nodes, sizes, buckets, scales)
 
 
-def interleave(outputs: Sequence[Array]) -> Array:
+def interleave(outputs: Sequence[Array], precision: type | None = None) -> Array:
     """One flat table in which the outputs at a node lie side by side."""
     size = len(outputs) * outputs[0].size
-    table = np.zeros(size + LANES - 1, np.result_type(*outputs))
+    table = np.zeros(size + LANES - 1, precision or np.result_type(*outputs))
     np.stack(outputs, axis=-1, out=table[:size].reshape(*outputs[0].shape, -1))
     return table
 
@@ -59,7 +59,8 @@ class Lookup:
         strides = tuple(((len(table) - LANES + 1) // np.cumprod(axes.sizes)).tolist())
         self._order = np.lexsort([columns, slope_axes])
         self._layout = (axes.nodes, axes.sizes, axes.buckets, axes.bucket_scales, strides, table)
-        self._choice = (np.array(columns, np.uint64)[self._order], np.array(slope_axes)[self._order])
+        chosen, along = np.array(columns, np.uint64)[self._order], np.array(slope_axes)[self._order]
+        self._choice = chosen, along, chosen[np.searchsorted(along, along, side="right") - 1]
 
     def __call__(self, *inputs: Values) -> Array:
         """One row per column, at points given as one number or array per input."""

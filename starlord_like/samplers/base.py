@@ -28,6 +28,12 @@ class Blocked(Protocol):
     def in_block(self, ends: Array, /) -> Array:
         """The least and the greatest of those, between the blocks' lower and upper ends. NaN if they have none."""
 
+    def to_density(self, points: Array, /) -> Array:
+        """Whole points, from the blocks' coordinates to about the density's. They differ only if `is_bundled`."""
+
+    def from_density(self, points: Array, /) -> Array:
+        """The other way."""
+
     def residuals(self, values: Array, /) -> Array:
         """From the free coordinates and the rough values. The last rows are the free ones' scores in their priors."""
 

@@ -4,6 +4,8 @@ The likelihood sees a block only through its rough values. So a fit at one place
 that gives similar values, however far away it is and however narrow.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from starlord_like.arrays import Array
@@ -17,6 +19,22 @@ DOF = 5  # of the Student t that the free coordinates are drawn from
 _STEP = 1e-3  # in the prior's widths
 _LEAST_STIFFNESS = 0.1
 _MOST_PRIOR_RANGE = 5.0  # in log, that a block's estimate allows for
+
+
+class Spans(NamedTuple):
+    """All that anchors need to know of blocks."""
+
+    middle: Array  # of the rough values, in their scales
+    half: Array
+    most: Array  # of the bounded factors, as in an `Appraisal`
+    likely: Array
+
+    @staticmethod
+    def of(tree: Tree, scales: Array, precision: type = np.float64) -> Spans:
+        least, greatest = tree.least[1:], tree.greatest[1:]
+        middle, half = (x * (0.5 / scales[:, None]) for x in (greatest + least, greatest - least))
+        loss = np.log1p(np.fmin(tree.greatest[0] - tree.least[0], _MOST_PRIOR_RANGE))
+        return Spans(middle.astype(precision), half.astype(precision), tree.greatest[0], tree.greatest[0] - loss)
 
 
 class Anchors:
@@ -48,27 +66,26 @@ class Anchors:
         self._levels = np.log(widths).sum(axis=1) - self._log_stiffness - 0.5 * np.square(factor[:, -1, -1])
 
     def __call__(self, tree: Tree) -> Appraisal:
+        return self.appraised(Spans.of(tree, self._scales[:, 0]))
+
+    def appraised(self, spans: Spans) -> Appraisal:
         """Each block goes by the anchor whose rough values are nearest to its own."""
-        middle, half = (
-            join(tree.greatest[1:], tree.least[1:]) * (0.5 / self._scales) for join in (np.add, np.subtract)
-        )
-        apart = (self._rough - self._rough[0])[:, :, 0]
-        nearness = apart @ (middle - self._rough[0]) - 0.5 * np.square(apart).sum(axis=1, keepdims=True)
+        middle, half = spans.middle, spans.half
+        rough, turned, offsets = (x.astype(half.dtype) for x in (self._rough, self._directions, self._misses))
+        apart = (rough - rough[0])[:, :, 0]
+        nearness = apart @ (middle - rough[0]) - 0.5 * np.square(apart).sum(axis=1, keepdims=True)
         anchors = nearness.argmax(axis=0).astype(np.int8)
         most, likely = np.empty((2, len(anchors)))
-        for a, directions in enumerate(self._directions):
+        for a, directions in enumerate(turned):
             own = np.flatnonzero(anchors == a)
-            misses = np.abs(directions @ (middle.take(own, axis=1) - self._rough[a]) + self._misses[a])
+            misses = np.abs(directions @ (middle.take(own, axis=1) - rough[a]) + offsets[a])
             halves = half.take(own, axis=1)
             sure = np.square(np.maximum(misses - np.abs(directions) @ halves, 0)).sum(axis=0)
             variances = 1 + (np.square(directions) / 3) @ np.square(halves)
             blurred = np.maximum((np.square(misses) / variances).sum(axis=0), sure)
-            most[own] = self._levels[a] - TAIL / 2 * np.log1p(sure / TAIL)
-            likely[own] = self._levels[a] - TAIL / 2 * np.log1p(blurred / TAIL) - 0.5 * np.log(variances).sum(axis=0)
-        likely -= np.log1p(np.fmin(tree.greatest[0] - tree.least[0], _MOST_PRIOR_RANGE))
-        return Appraisal(
-            np.fmax(tree.greatest[0] + most, -np.inf), np.fmax(tree.greatest[0] + likely, -np.inf), anchors
-        )
+            most[own] = self._levels[a] - TAIL / 2 * np.log(1 + sure / TAIL)
+            likely[own] = self._levels[a] - TAIL / 2 * np.log(1 + blurred / TAIL) - 0.5 * np.log(variances).sum(axis=0)
+        return Appraisal(np.fmax(spans.most + most, -np.inf), np.fmax(spans.likely + likely, -np.inf), anchors)
 
     def sensitivities(self, anchors: Array) -> Array:
         return (np.sqrt(np.square(self._directions).sum(axis=1)).T / self._scales).take(anchors, axis=1)

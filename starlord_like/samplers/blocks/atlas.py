@@ -11,9 +11,10 @@ import numpy as np
 from starlord_like.arrays import Array
 from starlord_like.samplers.base import Blocked
 from starlord_like.samplers.blocks import cube
+from starlord_like.samplers.blocks.anchors import Spans
 from starlord_like.samplers.blocks.refining import Appraisal, refined
 from starlord_like.samplers.blocks.tree import Tree, first_tree
-from starlord_like.samplers.normals import standard_normals
+from starlord_like.samplers.normals import normal_levels, random_picks
 
 STAGES = (1000, 3000)  # blocks. The first stage shows how far each rough value ranges.
 # A block is halved by its prior and the spread of its values, to these powers. So rare parts get small blocks too.
@@ -29,18 +30,19 @@ class Atlas:
         for count in STAGES:
             found = refined(blocks, tree, _BySpread(tree.scales(PRIOR_POWER)), lambda *_: False, count)
             tree = Tree(*map(np.ascontiguousarray, found.tree)) if found else tree
-        self.tree, self._boxed, self._free = tree, blocks.boxed, blocks.free
+        self.tree = tree
         self.numbers = tree.possible_leaves()  # of the leaves, in the tree
         self.leaves, self.block_count = tree.taken(self.numbers), len(self.numbers)
         self.scales = tree.scales(PRIOR_POWER)
+        self.spans = Spans.of(self.leaves, self.scales, np.float32)  # precise enough for blocks as large as these
 
-    def scatter(self, count: int, rng: np.random.Generator) -> Array:
+    def scatter(self, blocks: Blocked, count: int, rng: np.random.Generator) -> Array:
         """Points that are spread evenly over the blocks."""
         which = ((np.arange(count) + rng.random()) * (self.block_count / count)).astype(np.intp)
-        points = np.empty((len(self._boxed) + len(self._free), count))
-        points[self._boxed] = cube.from_cube(self.leaves.drawn_in(which, rng))
-        points[self._free] = SPREAD * standard_normals(len(self._free), count, rng)
-        return points
+        points = np.empty((len(blocks.boxed) + len(blocks.free), count))
+        points[blocks.boxed] = cube.from_cube(self.leaves.drawn_in(which, rng))
+        points[blocks.free] = SPREAD * normal_levels().take(random_picks(len(blocks.free), count, rng))
+        return blocks.to_density(points)
 
 
 _KEPT: OrderedDict[Hashable, Atlas] = OrderedDict()

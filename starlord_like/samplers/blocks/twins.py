@@ -14,19 +14,25 @@ ANCHORS = 2
 
 
 def twin_starts(
-    density: Density, blocks: Blocked, atlas: Atlas, peaks: Array, count: int, rng: np.random.Generator
+    density: Density, blocks: Blocked, atlas: Atlas, peaks: Array, around: Array, count: int, rng: np.random.Generator
 ) -> Array:
-    """Up to `count` starts, one to a row, in the likeliest such blocks. `peaks` has the heaviest first."""
-    leaves, anchors = atlas.leaves, Anchors(blocks, peaks, ANCHORS, atlas.scales)
-    appraisal = anchors(leaves)
+    """Up to `count` starts, one to a row, in the likeliest such blocks.
+
+    `peaks` has the heaviest first. Their blocks count as reached, and so do those of the draws `around` them.
+    """
+    reached = blocks.from_density(np.hstack([peaks, around]))
+    leaves, anchors = atlas.leaves, Anchors(blocks, reached[:, : peaks.shape[1]], ANCHORS, atlas.scales)
+    appraisal = anchors.appraised(atlas.spans)
     promise = (appraisal.most + appraisal.likely) / 2
-    best = np.argsort(-promise)[: count + peaks.shape[1]]
+    best = np.flatnonzero(promise > promise.max() - DEPTH)
+    best = best[np.argsort(-promise[best])]
     is_reached = np.zeros(len(atlas.tree.first_child), bool)
-    is_reached[atlas.tree.leaves_at(cube.to_cube(peaks[blocks.boxed]))] = True
-    chosen = best[~is_reached[atlas.numbers[best]] & (promise[best] > promise[best[0]] - DEPTH)][:count]
+    is_reached[atlas.tree.leaves_at(cube.to_cube(reached[blocks.boxed]))] = True
+    chosen = best[~is_reached[atlas.numbers[best]]][:count]
 
     which, points = np.repeat(chosen, TRIES), np.empty((density.size, TRIES * len(chosen)))
     points[blocks.boxed] = cube.from_cube(leaves.drawn_in(which, rng))
     points[blocks.free] = anchors.centres(appraisal.anchor[which])
+    points = blocks.to_density(points)
     log_density = density.log_density(points).reshape(-1, TRIES)
     return points.T[(TRIES * np.arange(len(chosen)) + log_density.argmax(axis=1))[log_density.max(axis=1) > -np.inf]]

@@ -28,7 +28,7 @@ class Manner(NamedTuple):
 
 
 # Sizes are at unit effort, in few dimensions.
-USUAL = Manner(round_size=1600, rounds_per_stage=2, most_stages=16, ready_size=150, widening=1.45, scout_share=0.15)
+USUAL = Manner(round_size=1800, rounds_per_stage=4, most_stages=8, ready_size=160, widening=1.35, scout_share=0.12)
 SPARING = Manner(  # for dear points
     round_size=600,
     rounds_per_stage=8,
@@ -39,8 +39,9 @@ SPARING = Manner(  # for dear points
     whole_share=0.25,
     normal_share=0.8,
 )
-POOL = 1000  # points that the proposal is reshaped to
-COMPONENTS = 14
+FINAL_SCOUTS = 0.5  # components in a final pass, for each fitted one
+POOL = 1400  # points that the proposal is reshaped to
+COMPONENTS = 11
 LEAST_TRAINING_SIZE = 100  # the pool's weights are tempered until they have this effective size
 READY_SHARE = 0.05  # a pool is not ready while one point carries more of it
 POOL_ROOM = 2  # a batch over this many times the pool is thinned first, which makes joining them cheap
@@ -97,7 +98,7 @@ class Adaptation:
 
     def final_proposal(self) -> Proposal:
         core = self._safe(FINAL_EVENNESS)
-        scouts = self._scouts.some(len(core), self._rng)
+        scouts = self._scouts.some(int(FINAL_SCOUTS * len(core)), self._rng)
         parts = [(self.manner.scout_share, scouts)]
         if self.manner.whole_share:
             parts.append((self.manner.whole_share, Proposal.around(self._pool.points, self._pool.weights(self._least))))

@@ -43,12 +43,12 @@ def fill_densities(
     numbers: Array,
     out: Array,
 ) -> None:
-    """(root / (1 + |whitener (point - centre) - shift|²)) ** 2 ** squarings, by component, or summed in one row.
+    """(root / (dof + |whitener (point - centre) - shift|²)) ** 2 ** squarings, by component, or summed in one row.
 
-    `numbers` are 0, 1, the least ratio that counts and the least result, in the precision of the components. Below that
+    `numbers` are 0, dof, the least ratio that counts and the least result, in the components' precision. Below that
     ratio the power would be a subnormal number, on which processors are slow.
     """
-    zero, one, least = numbers[0], numbers[1], numbers[2]
+    zero, dof, least = numbers[0], numbers[1], numbers[2]
     chunk, sums = on_stack(zero, (len(axes), _CHUNK)), on_stack(zero, (_CHUNK,))
     for start in range(0, points.shape[1], _CHUNK):
         count = index(_CHUNK if start + _CHUNK < points.shape[1] else points.shape[1] - start)
@@ -60,7 +60,7 @@ def fill_densities(
         for k in range(len(roots)):
             # Whole vectors are faster than a remainder.
             for p in range((count + index(_VECTOR - 1)) // index(_VECTOR) * index(_VECTOR)):
-                distance = one
+                distance = dof
                 for i in range(len(axes)):
                     whitened = -shifts[k, i]
                     for j in range(len(axes)):
@@ -78,20 +78,27 @@ def fill_densities(
 
 
 @compiled(fastmath=True)
-def place(axes: tuple[int, ...], counts: Array, means: Array, factors: Array, divisors: Array, points: Array) -> None:
-    """Turn standard normal `points` into draws: `counts[k]` from component k, each shrunk by √divisor."""
-    start = 0
+def place(
+    axes: tuple[int, ...],
+    counts: Array,
+    means: Array,
+    factors: Array,
+    normals: Array,
+    scales: Array,
+    picks: Array,
+    points: Array,
+) -> None:
+    """Fill `points` with `counts[k]` draws of component k. Each has a row of `picks`: of normals, and then a scale."""
+    p, standard = index(0), on_stack(0.0, (len(axes),))
     for k in range(len(counts)):
-        for p in range(index(start), index(start + counts[k])):
-            scale = 1.0 / np.sqrt(divisors[p])
-            for back in range(len(axes)):
-                i = len(axes) - 1 - back  # the last row first, because it needs all the others unchanged
-                offset = 0.0
+        for _ in range(counts[k]):
+            for i in range(len(axes)):
+                standard[i], offset = normals[picks[p, i]], 0.0
                 for j in range(len(axes)):
                     if j <= i:
-                        offset += factors[k, i, j] * points[j, p]
-                points[i, p] = means[k, i] + scale * offset
-        start += counts[k]
+                        offset += factors[k, i, j] * standard[j]
+                points[i, p] = means[k, i] + scales[picks[p, len(axes)]] * offset
+            p += index(1)
 
 
 @compiled(fastmath=True)

@@ -3,15 +3,15 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
 
-from starlord_like.arrays import Array
+from starlord_like.arrays import Array, identity
 from starlord_like.samplers.builtin import kernels
 from starlord_like.samplers.builtin.weights import pick
-from starlord_like.samplers.normals import log_student_peak, standard_normals
+from starlord_like.samplers.normals import log_student_peak, normal_levels, random_picks, scale_levels
 
 _TINY = 1e-300
 _MOST_SINGLE_SHIFT, _MOST_SINGLE_RANGE, _MOST_SINGLE_SIZE = 1e3, 60.0, 16
@@ -46,7 +46,7 @@ class Proposal:
     def of_curvatures(cls, weights: Array, means: Array, curvatures: Array, reach: float) -> Self:
         """Normals that have these curvatures, but are nowhere wider than `reach`."""
         # With the coordinates in reverse, the transposed factor of a precision is a lower triangle too.
-        precisions = curvatures[:, ::-1, ::-1] + np.eye(means.shape[1]) / reach**2
+        precisions = curvatures[:, ::-1, ::-1] + identity(means.shape[1]) / reach**2
         whiteners, factors = (x[:, ::-1, ::-1].transpose(0, 2, 1).copy() for x in _factorised(precisions))
         return cls(weights / weights.sum(), np.ascontiguousarray(means), factors, whiteners)
 
@@ -94,21 +94,21 @@ class Proposal:
         return np.log(self.factors.diagonal(0, 1, 2)).sum(axis=1)
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
-        points = standard_normals(len(self.axes), count, rng)
-        divisors = rng.gamma(self._dof / 2, 2 / self._dof, count)
-        kernels.place(self.axes, rng.multinomial(count, self.weights), self.means, self.factors, divisors, points)
+        counts, points = rng.multinomial(count, self.weights), np.empty((len(self.axes), count))
+        tables, picks = (normal_levels(), scale_levels(self._dof)), random_picks(count, len(points) + 1, rng)
+        kernels.place(self.axes, counts, self.means, self.factors, *tables, picks, points)
         return points
 
     def log_pdf(self, points: Array) -> Array:
         densities, log_scale = self._densities(points, rows=1)
-        return np.log(densities[0]).astype(float) + log_scale
+        return np.add(np.log(densities[0]), log_scale, dtype=float)
 
     def shares(self, points: Array) -> tuple[Array, Array]:
         """Each component's share of the density at each point, and the log of that density."""
         densities, log_scale = self._densities(points, rows=len(self))
         total = densities.sum(axis=0)
         densities *= 1 / total
-        return densities, np.log(total, dtype=float) + log_scale
+        return densities, np.add(np.log(total), log_scale, dtype=float)
 
     @property
     def _squarings(self) -> int:
@@ -120,25 +120,32 @@ class Proposal:
         return 2 ** (self._squarings + 1) - len(self.axes)
 
     def _densities(self, points: Array, rows: int) -> tuple[Array, float]:
-        size, dof = len(self.axes), self._dof
+        arguments, log_scale = self._for_kernel
+        out = np.empty((rows, points.shape[1]), arguments[-1].dtype)
+        kernels.fill_densities(self.axes, (0,) * self._squarings, np.ascontiguousarray(points), *arguments, out)
+        return out, log_scale
+
+    @cached_property
+    def _for_kernel(self) -> tuple[tuple[Array, ...], float]:
+        size, dof, power = len(self.axes), self._dof, 2**self._squarings
         log_heights = np.log(self.weights + _TINY) - self.log_volumes
-        whiteners, centre = self.whiteners / math.sqrt(dof), self.means[log_heights.argmax()]
+        highest = log_heights.argmax()
+        centre, top = self.means[highest], float(log_heights[highest])
         means = (self.means - centre)[:, :, None]
         # Single precision is twice as fast, and will do unless the components are far apart or unlike in size.
-        is_mild = (np.abs(whiteners) @ np.abs(means)).max() < _MOST_SINGLE_SHIFT and np.ptp(
-            log_heights
-        ) < _MOST_SINGLE_RANGE
-        kind = np.float32 if is_mild and size <= _MOST_SINGLE_SIZE else np.float64
-        power, limits = 2**self._squarings, np.finfo(kind)
-        log_scale = log_heights.max() - 0.8 * math.log(limits.max)
-        roots = np.exp((log_heights - log_scale) / power)
-        numbers = np.array([0, 1, (2 * limits.tiny) ** (1 / power), limits.tiny], kind)
-        given = (x.astype(kind) for x in ((whiteners @ means)[:, :, 0], whiteners, roots))
-        out = np.empty((rows, points.shape[1]), kind)
-        kernels.fill_densities(
-            self.axes, (0,) * self._squarings, np.ascontiguousarray(points), centre, *given, numbers, out
-        )
-        return out, log_scale + log_student_peak(dof, size)
+        is_mild = size <= _MOST_SINGLE_SIZE and top - log_heights.min() < _MOST_SINGLE_RANGE
+        is_mild = is_mild and (np.abs(self.whiteners) @ np.abs(means)).max() < _MOST_SINGLE_SHIFT * math.sqrt(dof)
+        numbers, log_room = _numbers(np.float32 if is_mild else np.float64, dof, power)
+        roots = np.exp((log_heights - (top - log_room - power * math.log(dof))) / power)
+        given = [x.astype(numbers.dtype) for x in ((self.whiteners @ means)[:, :, 0], self.whiteners, roots)]
+        return (centre, *given, numbers), top - log_room + log_student_peak(dof, size)
+
+
+@cache
+def _numbers(kind: type[np.floating], dof: int, power: int) -> tuple[Array, float]:
+    """Those that `fill_densities` takes, and the log of the height that the highest component is given."""
+    limits = np.finfo(kind)
+    return np.array([0, dof, (2 * limits.tiny) ** (1 / power), limits.tiny], kind), 0.8 * math.log(limits.max)
 
 
 def _factorised(matrices: Array) -> tuple[Array, Array]:

@@ -24,7 +24,7 @@ EASY_SIZE = 8  # parameters, past which the budget of rounds grows in proportion
 LEAST_BREADTH, MOST_BREADTH = 0.25, 25  # of the search, which grows with the ESS
 COVER_SURPLUS = 1.5  # on the ESS, since draws from a cover cost little next to its blocks
 # Points in a final pass for each effective draw: past the first, adapting further is cheaper than drawing more.
-WORTH_POINTS, MOST_POINTS = 12, 150
+WORTH_POINTS, MOST_POINTS = 14, 150
 # Where a cover is to serve alone: its looseness, and the share of the scouts' mass that it lacks.
 MOST_LOOSENESS, MOST_UNCOVERED = 1500, 0.005
 _UNCOVERED_FROM = 1000  # times the largest weight that a cover should give
@@ -66,15 +66,13 @@ def _charted(density: Density, blocks: Blocked, breadth: float, ess: int, rng: n
         return _Charted(cover, scatter=cover.draw) if cover else _Charted()
     if not (atlas := atlas_of(blocks)):
         return _Charted()
-    twins = partial(twin_starts, density, blocks, atlas)
+    scatter, twins = partial(atlas.scatter, blocks), partial(twin_starts, density, blocks, atlas)
     if blocks.is_bundled:
         is_searched = blocks.is_whole and not density.is_opaque
-        return _Charted(
-            scatter=atlas.scatter, twins=twins, reach={"blocks": atlas.block_count} if is_searched else None
-        )
-    found = survey(density, atlas.scatter, None, breadth, rng)
+        return _Charted(scatter=scatter, twins=twins, reach={"blocks": atlas.block_count} if is_searched else None)
+    found = survey(density, scatter, None, breadth, rng)
     cover = cover_by_anchors(blocks, atlas, found.proposal.means.T, ess)
-    return _Charted(cover, found, cover.draw) if cover else _Charted(found=found, scatter=atlas.scatter, twins=twins)
+    return _Charted(cover, found, cover.draw) if cover else _Charted(found=found, scatter=scatter, twins=twins)
 
 
 def _from_cover(

@@ -22,16 +22,17 @@ class Wave(NamedTuple):
     scouts: int
     tries: int  # points that their starts are chosen from
     steps: int | None  # after which only the best one is waited for
-    most_unseen: float  # past this share of mass seen by lone scouts, twice as many more are sent
+    most_unseen: float  # past this share of mass seen by lone scouts, more are sent:
+    growth: int = 2  # so many times as many
+    arms: int = 3  # starts of the last wave that lie far out along each way of each axis; twice as many after that
 
 
 # Starts that follow a grid are much better than those from the prior, so fewer scouts go.
-OVER_PRIOR, OVER_GRID = Wave(256, 4096, None, 0.55), Wave(40, 1280, 6, 0.9)
-SPARING = Wave(12, 1200, 10, 1.0)
+OVER_PRIOR, OVER_GRID = Wave(256, 4096, None, 0.55), Wave(16, 600, 4, 0.88, 3, 2)
+SPARING = Wave(12, 1200, 10, 1.0, arms=1)
 LEAST_SCOUTS = 8
-# A second wave starts from what the first found: so many far out along each way of each axis, and up to so many for
-# each first scout in blocks that none reached.
-ARMS, TWINS = 3, 1.5
+TWINS = 1.5  # the most starts in blocks that none has reached, for each scout before them
+AROUND = 100  # draws around the peaks, whose blocks count as reached
 FEWER_SCOUTS_FROM = 10  # dimensions, since a step costs more in each
 # Without residuals nothing is known of the shape, so up to this many times more go, within a cost of size² each.
 MOST_BLIND_FACTOR, BLIND_BUDGET = 2, 400
@@ -45,13 +46,13 @@ REACH = 1.0  # how far along a ridge one scout's component extends
 COMPONENTS_PER_SCOUT, MOST_COMPONENTS, LEAST_COMPONENTS = 2.0, 200, 4
 EASY_SIZE = 10  # in more dimensions, the number of components shrinks
 DEPTH_PER_DIMENSION = 0.25  # room for the error of a peak's mass
-UNSEEN_POWER, WEIGHT_POWER = 0.5, 0.3  # the masses are rough, so they count only to these powers
+UNSEEN_POWER, WEIGHT_POWER = 0.5, 0.4  # the masses are rough, so they count only to these powers
 _MOST_HOPED = -2.0  # in log mass, against the best
 _UNKNOWN_SHARE = 0.01  # a peak is new if less of the density there comes from those found before
 _SCOUTS_PER_BASIN, _PROBES_PER_BASIN = 3, 10  # that must fall in it, on average, for it to be found nearly always
 
 
-type Twins = Callable[[Array, int, np.random.Generator], Array]  # up to so many further starts, given the peaks
+type Twins = Callable[[Array, Array, int, np.random.Generator], Array]  # up to so many further starts, given the peaks
 
 
 class Survey(NamedTuple):
@@ -105,16 +106,18 @@ def survey(
     peaks = _peaks(descend(density, best_starts(density, scatter, tries, count, rng), enough_steps=wave.steps))
     # After Good and Turing: the more that has been seen only once, the more is still unseen.
     if is_intricate := bool(peaks.solitude @ peaks.by_mass().weights > wave.most_unseen):
-        count *= 2
-        more = descend(density, best_starts(density, scatter, 2 * tries, count, rng), enough_steps=wave.steps)
+        count *= wave.growth
+        starts = best_starts(density, scatter, wave.growth * tries, count, rng)
+        more = descend(density, starts, enough_steps=wave.steps)
         peaks = _peaks(peaks.finds.joined(more))
-    starts = along_each_axis(peaks.by_mass(), 1 if is_dear else ARMS * (1 + is_intricate), rng)
+    starts = along_each_axis(found := peaks.by_mass(), wave.arms * (1 + is_intricate), rng)
     if is_dear:
         leader = peaks.finds.points[peaks.finds.log_density.argmax()]
         scanned = best_along_axes(density, leader, tries, LEAST_SCOUTS // 2, rng)
         starts = np.vstack([scanned, rng.permutation(starts)[: LEAST_SCOUTS // 2]])
     if twins:
-        starts = np.vstack([starts, twins(peaks.finds.points[np.argsort(-peaks.log_mass)].T, int(TWINS * count), rng)])
+        places, around = peaks.finds.points[np.argsort(-peaks.log_mass)].T, found.draw(AROUND, rng)
+        starts = np.vstack([starts, twins(places, around, int(TWINS * count), rng)])
     peaks = _peaks(peaks.finds.joined(descend(density, starts, is_random=False, enough_steps=wave.steps)))
 
     wanted = int(min(COMPONENTS_PER_SCOUT * count, MOST_COMPONENTS) * min(1, EASY_SIZE / size) ** 2) + LEAST_COMPONENTS

@@ -13,8 +13,8 @@ from starlord_like.samplers.builtin.blend import Source
 from starlord_like.samplers.builtin.pool import Batch
 from starlord_like.samplers.builtin.weights import copies, effective_size, normalised, size_for_means
 
-FIRST_POINTS, LEAST_POINTS = 4, 2000  # for each effective draw that is asked for, and in all
-DEAR_POINTS = 2  # in place of the first, where points are dear
+FIRST_POINTS, LEAST_POINTS = 2.5, 2000  # for each effective draw that is asked for, and in all
+DEAR_POINTS, CHEAP_POINTS = 2, 4  # in place of the first, where points are dear or cheap
 COPIES, LEAST_COPIES = 2, 1000  # equally weighted draws, likewise
 # Where points cost next to nothing, the first batch is made for this many times the ESS, up to a limit.
 CHEAP_OPERATIONS, CHEAP_SURPLUS, MOST_SURPLUS = 40, 5, 10_000
@@ -28,7 +28,8 @@ MARGIN = 1.05  # on the draws that seem to be lacking, so that one more batch is
 def first_count(density: Density, ess: int) -> int:
     if has_dear_points(density):
         return max(DEAR_POINTS * ess, LEAST_POINTS // 2)
-    return max(FIRST_POINTS * _aim(density, ess), LEAST_POINTS)
+    aim = _aim(density, ess)
+    return max(CHEAP_POINTS * aim if aim > ess else int(FIRST_POINTS * ess), LEAST_POINTS)
 
 
 def _aim(density: Density, ess: int) -> int:

@@ -1,0 +1,81 @@
+"""A coordinate for a star's place on the bundled isochrones, which follows its luminosity.
+
+A dwarf of known luminosity moves to later evolutionary points as it ages. So its posterior is a thin arc in that point
+and the age, which takes many components to cover. Along the ruler it is nearly straight.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from starlord_like.arrays import Array
+from starlord_like.graph.nodes import Node, Parameter
+from starlord_like.grid.finding import is_bundled
+from starlord_like.grid.grid import Grid
+from starlord_like.model.bound import BoundTarget
+
+ALONG, GIVEN = "eep", "given"
+_ZERO_AGE, _TURN_OFF, _EXHAUSTION, _TIP, _CLUMP = 202, 350, 454, 605, 631  # MIST's evolutionary points
+_PER_DEX, _OF_THE_SUN = 0.3, -0.8  # so that a standard normal covers all stars
+# From one point to the next. Evolved stars may hardly brighten, and then the points are the better guide.
+_LEAST_STEP, _LEAST_LATE_STEP = 0.0006, 0.003
+_SCORES = np.arange(-2.25, 2.65, 0.0125)  # which take in those of every node
+_FAR = 10.0
+
+
+class Ruler(NamedTuple):
+    """Two grids whose inputs are the isochrones', but for the last. Their outputs are called `ALONG` too."""
+
+    to_point: Grid  # from a score. Any rising map would do, since its own slope enters the density.
+    to_score: Grid  # nearly the inverse
+
+
+def ruled_sites(target: BoundTarget) -> dict[str, tuple[Ruler, tuple[Node, ...]]]:
+    """The parameters that a ruler can measure, each with the point of a lookup that it is the last input of."""
+    with_priors = {prior.label for prior in target.priors if prior.on_parameter}
+    sites = {
+        leaf.name: (_ruler(grid), point)
+        for grid, point in target.constraining_lookups
+        if isinstance(leaf := point[-1].operation, Parameter) and leaf.name not in with_priors and _has_ruler(grid)
+    }
+    needed = [*target.origins.values(), *(node for _, point in sites.values() for node in point[:-1])]
+    return {name: site for name, site in sites.items() if not any(name in node.parameters for node in needed)}
+
+
+def _has_ruler(grid: Grid) -> bool:
+    return list(grid.inputs)[-1] == ALONG and is_bundled(grid)
+
+
+def _ruler(grid: Grid) -> Ruler:
+    return grid.layout.kept(Ruler, lambda: Ruler(_table(grid, _SCORES, _points), _table(grid, grid[ALONG], _scores)))
+
+
+def _table(grid: Grid, last_axis: Array, make: Callable[[Grid], Array]) -> Grid:
+    inputs = dict(zip([*grid.inputs][:-1], grid.inputs.values(), strict=False)) | {GIVEN: last_axis}
+    table = Grid(inputs, {ALONG: lambda: make(grid).astype(np.float32)}, name="ruler")
+    table.layout.keep = lambda label, array: grid.layout.keep(f"ruler{make.__name__}_{label}", array)
+    return table
+
+
+def _scores(grid: Grid) -> Array:
+    """At each node, holes included. They rise along every isochrone."""
+    points, ideal = grid[ALONG], _OF_THE_SUN + _PER_DEX * grid["log_lum"].astype(float)
+    zero_age, tip, clump = np.searchsorted(points, [_ZERO_AGE, _TIP, _CLUMP])
+    least = np.interp(points, [_TURN_OFF, _EXHAUSTION], [_LEAST_STEP, _LEAST_LATE_STEP])
+    scores = np.cumsum(np.fmax(np.diff(ideal, prepend=np.nan), least), axis=-1)
+    misses = (ideal - scores)[..., zero_age:]
+    scores += np.nan_to_num(np.take_along_axis(misses, np.isfinite(misses).argmax(axis=-1)[..., None], -1))
+    # The helium flash holds next to no stars, so it takes up the differences between the isochrones.
+    scores[..., clump:] = scores[..., tip].max() + _LEAST_LATE_STEP * (points[clump:] - _TIP)
+    scores[..., tip : clump + 1] = np.linspace(scores[..., tip], scores[..., clump], clump - tip + 1, axis=-1)
+    return scores
+
+
+def _points(grid: Grid) -> Array:
+    """They run on past both ends of the axis, where the isochrones' own lookups rule them out."""
+    points = grid[ALONG]
+    extended = np.hstack([points[0] - _FAR / _LEAST_STEP, points, points[-1] + _FAR / _LEAST_LATE_STEP])
+    rows = _scores(grid).reshape(-1, len(points))
+    rows = np.hstack([rows[:, :1] - _FAR, rows, rows[:, -1:] + _FAR])
+    return np.reshape([np.interp(_SCORES, row, extended) for row in rows], (*grid.shape[:-1], -1))
