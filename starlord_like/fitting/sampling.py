@@ -22,6 +22,10 @@ from starlord_like.samplers.base import DEFAULT_ESS, NoSupportError, Progress, S
 
 _PRIOR_DRAWS = 20_000
 
+# Once glibc has freed a block this large, it keeps twice as much for reuse (see M_MMAP_THRESHOLD in `man mallopt`).
+# Otherwise it hands a fit's arrays back to the system, and every fit pays for fresh pages.
+np.empty(16 << 20, np.uint8)
+
 
 def sample_target(target: BoundTarget, settings: Settings, progress: Progress = no_progress) -> tuple[Sample, Array]:
     """The sample, and its points as values of the parameters."""

@@ -145,14 +145,20 @@ class UnknownQuantityError(InputError, KeyError):
 
 def _statistics(draws: Array, systematic: float | None = None) -> dict[str, float]:
     """Over the draws that are numbers: an output may be undefined in part of the posterior."""
-    ordered = np.sort(draws[np.isfinite(draws)])
-    if not len(ordered):
-        ordered = np.array([np.nan])
-    positions = np.array(list(PERCENTILES.values())) / 100 * (len(ordered) - 1)
-    below, above = ordered[np.floor(positions).astype(int)], ordered[np.ceil(positions).astype(int)]
-    values = dict(zip(PERCENTILES, (below + (above - below) * (positions % 1)).tolist(), strict=True))
+    ordered = np.sort(draws)
+    if not (math.isfinite(ordered[0]) and math.isfinite(ordered[-1])):
+        ordered = ordered[np.isfinite(ordered)] if np.isfinite(ordered).any() else np.array([np.nan])
+    values = {name: _percentile(ordered, level) for name, level in PERCENTILES.items()}
     deviations = ordered - values["p50"]  # so that a fixed value has no spread at all
-    values = {"mean": values["p50"] + float(deviations.mean()), "std": float(deviations.std()), **values}
+    shift = float(deviations.sum()) / len(ordered)
+    deviations -= shift
+    values = {"mean": values["p50"] + shift, "std": math.sqrt(np.square(deviations).sum() / len(ordered)), **values}
     if systematic is not None:
         values["err_total"] = math.hypot((values["p84"] - values["p16"]) / 2, systematic)
     return values
+
+
+def _percentile(ordered: Array, level: float) -> float:
+    position = level / 100 * (len(ordered) - 1)
+    below, above = ordered.item(math.floor(position)), ordered.item(math.ceil(position))
+    return below + (above - below) * (position % 1)

@@ -12,7 +12,7 @@ from starlord_like.arrays import Array
 from starlord_like.samplers.base import Blocked
 from starlord_like.samplers.blocks.refining import Appraisal
 from starlord_like.samplers.blocks.tree import Tree
-from starlord_like.samplers.normals import log_student_peak
+from starlord_like.samplers.student import log_student_peak
 
 TAIL = 40.0  # χ² counts in full up to about this, and as its logarithm beyond: a straight line only holds so far
 DOF = 5  # of the Student t that the free coordinates are drawn from

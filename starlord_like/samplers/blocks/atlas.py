@@ -14,7 +14,6 @@ from starlord_like.samplers.blocks import cube
 from starlord_like.samplers.blocks.anchors import Spans
 from starlord_like.samplers.blocks.refining import Appraisal, refined
 from starlord_like.samplers.blocks.tree import Tree, first_tree
-from starlord_like.samplers.normals import normal_levels, random_picks
 
 STAGES = (1000, 3000)  # blocks. The first stage shows how far each rough value ranges.
 # A block is halved by its prior and the spread of its values, to these powers. So rare parts get small blocks too.
@@ -41,7 +40,7 @@ class Atlas:
         which = ((np.arange(count) + rng.random()) * (self.block_count / count)).astype(np.intp)
         points = np.empty((len(blocks.boxed) + len(blocks.free), count))
         points[blocks.boxed] = cube.from_cube(self.leaves.drawn_in(which, rng))
-        points[blocks.free] = SPREAD * normal_levels().take(random_picks(len(blocks.free), count, rng))
+        points[blocks.free] = SPREAD * rng.standard_normal((len(blocks.free), count))
         return blocks.to_density(points)
 
 

@@ -1,6 +1,6 @@
 """Adapting a proposal to the posterior: each round draws from it, and reshapes it to all the points so far."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -72,12 +72,14 @@ class Adaptation:
         self.manner = SPARING if has_dear_points(density) else USUAL
         self._bulk = max(1, density.size / MORE_POINTS_FROM) ** 3
         self._variety = min(1, FEWER_COMPONENTS_FROM / density.size) ** 2
+        self._ready_size = self.manner.ready_size * self._bulk * min(breadth, 1) ** 0.5
         self._least = LEAST_TRAINING_SIZE * self._bulk
         self._scouts = self._fitted = found.proposal
         self.effort = min(max(breadth, 1) ** 0.5 * (GROWTH if found.is_intricate else 1), MOST_EFFORT)
         # The scouts' own resting places count as draws, so that a peak stays in view even if no draw hits it.
         count, source = self.covered(self._round, self._scouts)
-        self._pool = Pool.of(Batch.at(np.hstack([source.draw(count, rng), self._scouts.means.T]), source, density))
+        batch = Batch.at(np.hstack([source.draw(count, rng), self._scouts.means.T]), source, density)
+        self._pool = Pool.of([batch], batch.count, self._least, rng)
 
     def reshape(self) -> None:
         share = self.manner.normal_share
@@ -94,7 +96,7 @@ class Adaptation:
     def is_ready(self) -> bool:
         weights = self._pool.weights()
         size = effective_size(weights, self._pool.multiples)
-        return size > self.manner.ready_size * self._bulk and weights.max() < READY_SHARE
+        return size > self._ready_size and weights.max() < READY_SHARE
 
     def final_proposal(self) -> Proposal:
         core = self._safe(FINAL_EVENNESS)
@@ -116,13 +118,11 @@ class Adaptation:
             self.effort = min(GROWTH * self.effort, MOST_EFFORT)
             self._scouts = Proposal.joined([(1, self._scouts.some(len(proposal), self._rng)), (1, search().proposal)])
             proposal = Proposal.joined([(1 - NEW_SCOUT_SHARE, proposal), (NEW_SCOUT_SHARE, self._scouts)])
-        self.learn_from(Batch.drawn(self._round, proposal, self._density, self._rng))
+        self.learn_from([Batch.drawn(self._round, proposal, self._density, self._rng)])
 
-    def learn_from(self, batch: Batch) -> None:
-        fresh, room = Pool.of(batch), POOL_ROOM * len(self._pool.multiples)
-        if len(fresh.multiples) > room:
-            fresh = fresh.thinned(room, self._least, self._rng)
-        self._pool = self._pool.joined(fresh)
+    def learn_from(self, batches: Sequence[Batch]) -> None:
+        room = POOL_ROOM * len(self._pool.multiples)
+        self._pool = self._pool.joined(Pool.of(batches, room, self._least, self._rng))
 
     @property
     def _round(self) -> int:

@@ -78,30 +78,6 @@ def fill_densities(
 
 
 @compiled(fastmath=True)
-def place(
-    axes: tuple[int, ...],
-    counts: Array,
-    means: Array,
-    factors: Array,
-    normals: Array,
-    scales: Array,
-    picks: Array,
-    points: Array,
-) -> None:
-    """Fill `points` with `counts[k]` draws of component k. Each has a row of `picks`: of normals, and then a scale."""
-    p, standard = index(0), on_stack(0.0, (len(axes),))
-    for k in range(len(counts)):
-        for _ in range(counts[k]):
-            for i in range(len(axes)):
-                standard[i], offset = normals[picks[p, i]], 0.0
-                for j in range(len(axes)):
-                    if j <= i:
-                        offset += factors[k, i, j] * standard[j]
-                points[i, p] = means[k, i] + scales[picks[p, len(axes)]] * offset
-            p += index(1)
-
-
-@compiled(fastmath=True)
 def add_moments(
     axes: tuple[int, ...],
     points: Array,

@@ -1,11 +1,13 @@
 """The points of all rounds so far, weighted as draws from all their proposals together."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 
-from starlord_like.arrays import Array, Values
+from starlord_like.arrays import Array
 from starlord_like.samplers.base import Density
 from starlord_like.samplers.builtin.blend import Source, blended
 from starlord_like.samplers.builtin.weights import copies, log_add, tempered
@@ -36,17 +38,14 @@ class Batch:
     def drawn(count: int, proposal: Source, density: Density, rng: np.random.Generator) -> Batch:
         return Batch.at(proposal.draw(count, rng), proposal, density)
 
-    @staticmethod
-    def joined(batches: Sequence[Batch], chosen: Array | None = None) -> Batch:
-        """Of batches from one proposal: all their points, or those for which `chosen` holds."""
-        ends = np.cumsum([batch.count for batch in batches])
-        is_kept = np.ones(ends[-1], bool) if chosen is None else chosen
-        places = [np.flatnonzero(is_kept[end - batch.count : end]) for batch, end in zip(batches, ends, strict=True)]
-        fields = (
-            np.concatenate([getattr(batch, name).take(own, -1) for batch, own in zip(batches, places, strict=True)], -1)
-            for name in ("points", "values", "log_density", "log_weights")
-        )
-        return Batch(batches[0].proposal, *fields)
+
+def gathered(parts: Sequence[Array], chosen: Array) -> Array:
+    """Some columns of the parts, by their rising numbers among all. Joining the parts first would copy every one."""
+    if len(parts) == 1:
+        return parts[0].take(chosen, -1)
+    starts = list(accumulate((part.shape[-1] for part in parts[:-1]), initial=0))
+    own = np.split(chosen, chosen.searchsorted(starts[1:]))
+    return np.concatenate([x.take(i - start, -1) for x, i, start in zip(parts, own, starts, strict=True)], -1)
 
 
 @dataclass(frozen=True)
@@ -64,17 +63,19 @@ class Pool:
     multiples: Array
 
     @staticmethod
-    def of(batch: Batch) -> Pool:
-        log_coverage = batch.log_density - batch.log_weights + np.log(batch.count)
-        whole = Pool(
-            ((batch.count, batch.proposal),),
-            batch.points,
-            batch.values,
-            batch.log_density,
-            log_coverage,
-            np.ones(batch.count),
+    def of(batches: Sequence[Batch], room: int, least_size: float, rng: np.random.Generator) -> Pool:
+        """From batches of one proposal, thinned if more than `room` of their points are possible."""
+        log_weights = np.concatenate([batch.log_weights for batch in batches])
+        kept = np.flatnonzero(log_weights > -np.inf)
+        multiples = np.ones(len(kept))
+        if len(kept) > room:
+            survivors, multiples = _thinned(log_weights[kept], multiples, room, least_size, rng)
+            kept = kept[survivors]
+        points, values, log_density = (
+            gathered([getattr(batch, name) for batch in batches], kept) for name in ("points", "values", "log_density")
         )
-        return whole._taken(np.flatnonzero(batch.log_density > -np.inf))
+        log_coverage = log_density - log_weights[kept] + math.log(len(log_weights))
+        return Pool(((len(log_weights), batches[0].proposal),), points, values, log_density, log_coverage, multiples)
 
     def joined(self, other: Pool) -> Pool:
         crossed = np.append(other._log_coverage_at(self.points), self._log_coverage_at(other.points))
@@ -89,20 +90,26 @@ class Pool:
 
     def weights(self, least_size: float = 0) -> Array:
         """The share of the posterior that each survivor stands for, tempered if few points would carry it all."""
-        return tempered(
-            self.log_density - self.log_coverage, self.multiples, min(least_size, _MOST_TEMPERED * len(self.multiples))
-        )
+        return _weights(self.log_density - self.log_coverage, self.multiples, least_size)
 
     def thinned(self, count: int, least_size: float, rng: np.random.Generator) -> Pool:
-        """About `count` points. Light ones are kept more often than their weight says, so small peaks stay."""
-        chance = np.sqrt(self.weights(least_size) * self.multiples)
-        chance = np.minimum(chance * (count / chance.sum()), 1)
-        kept = np.flatnonzero(copies(chance, rng))
-        return self._taken(kept, chance[kept])
-
-    def _taken(self, kept: Array, chance: Values = 1.0) -> Pool:
-        points, values, multiples = self.points.take(kept, 1), self.values.take(kept, 1), self.multiples[kept] / chance
+        kept, multiples = _thinned(self.log_density - self.log_coverage, self.multiples, count, least_size, rng)
+        points, values = self.points.take(kept, 1), self.values.take(kept, 1)
         return Pool(self.proposals, points, values, self.log_density[kept], self.log_coverage[kept], multiples)
 
     def _log_coverage_at(self, points: Array) -> Array:
         return blended(self.proposals).log_pdf(points) + np.log(sum(count for count, _ in self.proposals))
+
+
+def _weights(log_weights: Array, multiples: Array, least_size: float) -> Array:
+    return tempered(log_weights, multiples, min(least_size, _MOST_TEMPERED * len(multiples)))
+
+
+def _thinned(
+    log_weights: Array, multiples: Array, count: int, least_size: float, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """About `count` points, and their multiples. Light ones stay more often than they weigh, for small peaks."""
+    chance = np.sqrt(_weights(log_weights, multiples, least_size) * multiples)
+    chance = np.minimum(chance * (count / chance.sum()), 1)
+    kept = np.flatnonzero(copies(chance, rng))
+    return kept, multiples[kept] / chance[kept]

@@ -10,8 +10,9 @@ import numpy as np
 
 from starlord_like.arrays import Array, identity
 from starlord_like.samplers.builtin import kernels
+from starlord_like.samplers.builtin.drawing import drawn
 from starlord_like.samplers.builtin.weights import pick
-from starlord_like.samplers.normals import log_student_peak, normal_levels, random_picks, scale_levels
+from starlord_like.samplers.student import log_student_peak
 
 _TINY = 1e-300
 _MOST_SINGLE_SHIFT, _MOST_SINGLE_RANGE, _MOST_SINGLE_SIZE = 1e3, 60.0, 16
@@ -94,10 +95,7 @@ class Proposal:
         return np.log(self.factors.diagonal(0, 1, 2)).sum(axis=1)
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
-        counts, points = rng.multinomial(count, self.weights), np.empty((len(self.axes), count))
-        tables, picks = (normal_levels(), scale_levels(self._dof)), random_picks(count, len(points) + 1, rng)
-        kernels.place(self.axes, counts, self.means, self.factors, *tables, picks, points)
-        return points
+        return drawn(rng.multinomial(count, self.weights), self.means, self.factors, self._dof, rng)
 
     def log_pdf(self, points: Array) -> Array:
         densities, log_scale = self._densities(points, rows=1)

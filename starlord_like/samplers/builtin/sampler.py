@@ -15,7 +15,6 @@ from starlord_like.samplers.blocks.covering import cover_by_anchors, cover_by_bo
 from starlord_like.samplers.blocks.twins import twin_starts
 from starlord_like.samplers.builtin.adapt import Adaptation
 from starlord_like.samplers.builtin.blend import Source
-from starlord_like.samplers.builtin.pool import Batch
 from starlord_like.samplers.builtin.search import Survey, Twins, survey
 from starlord_like.samplers.builtin.starts import Scatter
 from starlord_like.samplers.builtin.verify import first_count, verify
@@ -121,7 +120,7 @@ def _adapted(
             if result and (not result.problems or is_last):
                 result.diagnostics["rounds"] = rounds
                 return result, proposal
-            adaptation.learn_from(Batch.joined(batches))
+            adaptation.learn_from(batches)
         if not is_tried or rounds % stage == 0:
             adaptation.draw_round(rounds, search)
     raise FitError("the posterior fills too small a region to be sampled. Check for a constraint that is too tight.")

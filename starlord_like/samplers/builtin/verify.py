@@ -4,13 +4,14 @@ Its points had no say in the proposal. So the estimates carry no bias from adapt
 """
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from starlord_like.arrays import Array
 from starlord_like.samplers.base import Density, Sample, has_dear_points
 from starlord_like.samplers.builtin.blend import Source
-from starlord_like.samplers.builtin.pool import Batch
+from starlord_like.samplers.builtin.pool import Batch, gathered
 from starlord_like.samplers.builtin.weights import copies, effective_size, normalised, size_for_means
 
 FIRST_POINTS, LEAST_POINTS = 2.5, 2000  # for each effective draw that is asked for, and in all
@@ -52,8 +53,9 @@ def verify(
         growth = max(RESAMPLING_MARGIN * ess / effective_size(weights), lacking)
         if growth <= 1 or growth * len(weights) > budget:
             counts = copies(weights * COPIES * max(_aim(density, ess), size), rng)
-            kept, counts = Batch.joined(batches, counts > 0), counts[counts > 0]
-            reached = _reached(kept.values, counts / counts.sum())
+            kept = np.flatnonzero(counts)
+            values, counts = gathered([batch.values for batch in batches], kept), counts[kept]
+            reached = _reached(values, counts / counts.sum())
             growth = max(ess / reached, lacking)
             if growth <= 1 or growth * len(weights) > budget:
                 problems = {
@@ -61,9 +63,8 @@ def verify(
                     f"a few points carry {trimmed:.1%} of the posterior, so part of it may be missed": lacking > 1,
                 }
                 draws = rng.permutation(np.repeat(np.arange(len(counts)), counts))[None]
-                return batches, _sample(
-                    kept, draws, whole, log_weights.max(), reached, [x for x in problems if problems[x]]
-                )
+                sample = Sample(gathered([batch.points for batch in batches], kept), values, draws, reached)
+                return batches, _with_evidence(sample, whole, log_weights.max(), [x for x in problems if problems[x]])
         batches.append(Batch.drawn(int((MARGIN * growth - 1) * len(weights)), source, density, rng))
     return batches, None
 
@@ -73,14 +74,11 @@ def _reached(values: Array, shares: Array) -> float:
     return float(np.fmin.reduce(size_for_means(values, shares), initial=effective_size(shares)))
 
 
-def _sample(kept: Batch, draws: Array, weights: Array, log_largest: float, ess: float, problems: list[str]) -> Sample:
+def _with_evidence(sample: Sample, weights: Array, log_largest: float, problems: list[str]) -> Sample:
     """The evidence rests on all the weights as they were, and on the largest before they were normalised."""
     size, largest = effective_size(weights), float(weights.max())
-    return Sample(
-        points=kept.points,
-        values=kept.values,
-        draws=draws,
-        ess=ess,
+    return replace(
+        sample,
         log_evidence=float(log_largest - math.log(largest * len(weights))),
         log_evidence_err=math.sqrt(max(1 / size - 1 / len(weights), 0)),
         diagnostics={"efficiency": size / len(weights), "largest_share": largest},

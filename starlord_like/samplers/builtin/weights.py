@@ -6,7 +6,6 @@ from starlord_like.arrays import Array, Values
 
 _COPIES_PER_EFFECTIVE = 2  # so that resampling loses only about a tenth of the information
 _LEAST_COPIES = 100
-_DEEPEST = -80.0  # in log, below the largest weight
 _COOLING = 0.75  # the factor on the power at each step of tempering
 _TEMPERED_DEPTH = 10  # weights further than this below the largest, in log, add nothing to the effective size
 _ORPHAN_SHARE = 0.01  # a point is uncovered if less of its density than this is kept
@@ -14,9 +13,8 @@ _MOST_ORPHANED = 1e-3  # of the weight, by dropping one component
 
 
 def normalised(log_weights: Array, multiples: Values = 1.0) -> Array:
-    # NumPy vectorises exp in single precision on all processors. The floor spares it the slow, tiny results.
-    relative = np.maximum(log_weights - log_weights.max(), _DEEPEST).astype(np.float32)
-    weights = np.multiply(np.exp(relative) * (log_weights > -np.inf), multiples, dtype=float)
+    # In single precision, NumPy vectorises exp on all processors.
+    weights = np.multiply(np.exp(log_weights - log_weights.max(), dtype=np.float32), multiples, dtype=float)
     return weights / weights.sum()
 
 
@@ -31,8 +29,9 @@ def effective_size(weights: Array, multiples: Values = 1.0) -> float:
 
 
 def size_for_means(values: Array, weights: Array) -> Array:
-    """For each row, the variance of the values over that of their weighted mean."""
-    squares = np.square(values - (values @ weights)[:, None]) + 1e-300
+    """For each row, the variance of the values over that of their weighted mean. NaN if they do not vary."""
+    squares = values - (values @ weights)[:, None]
+    squares *= squares
     return (squares @ weights) / (squares @ np.square(weights))
 
 
