@@ -1,6 +1,8 @@
 PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 BIN = $(VENV)/bin
+# Containers often set this, and then each of the commands that the tests start compiles the package anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint docs benchmarks validation
 

@@ -13,7 +13,7 @@ import starlord_like as sl
 
 FIRST_SEED = 1000  # the sampler was developed on lower ones
 WRONG = 0.05
-SCATTER_PROBLEMS, SCATTER_SEEDS = 3, 60
+SCATTER_PROBLEMS, SCATTER_SEEDS = 3, 200  # with fewer seeds, the scatter itself is too uncertain
 
 
 def outcome(problem, seed):

@@ -35,7 +35,7 @@ def ruled_sites(target: BoundTarget) -> dict[str, tuple[Ruler, tuple[Node, ...]]
     """The parameters that a ruler can measure, each with the point of a lookup that it is the last input of."""
     with_priors = {prior.label for prior in target.priors if prior.on_parameter}
     sites = {
-        leaf.name: (_ruler(grid), point)
+        leaf.name: (ruler_of(grid), point)
         for grid, point in target.constraining_lookups
         if isinstance(leaf := point[-1].operation, Parameter) and leaf.name not in with_priors and _has_ruler(grid)
     }
@@ -47,12 +47,12 @@ def _has_ruler(grid: Grid) -> bool:
     return list(grid.inputs)[-1] == ALONG and is_bundled(grid)
 
 
-def _ruler(grid: Grid) -> Ruler:
+def ruler_of(grid: Grid) -> Ruler:
     return grid.layout.kept(Ruler, lambda: Ruler(_table(grid, _SCORES, _points), _table(grid, grid[ALONG], _scores)))
 
 
 def _table(grid: Grid, last_axis: Array, make: Callable[[Grid], Array]) -> Grid:
-    inputs = dict(zip([*grid.inputs][:-1], grid.inputs.values(), strict=False)) | {GIVEN: last_axis}
+    inputs = {name: nodes for name, nodes in grid.inputs.items() if name != ALONG} | {GIVEN: last_axis}
     table = Grid(inputs, {ALONG: lambda: make(grid).astype(np.float32)}, name="ruler")
     table.layout.keep = lambda label, array: grid.layout.keep(f"ruler{make.__name__}_{label}", array)
     return table
@@ -66,7 +66,7 @@ def _scores(grid: Grid) -> Array:
     scores = np.cumsum(np.fmax(np.diff(ideal, prepend=np.nan), least), axis=-1)
     misses = (ideal - scores)[..., zero_age:]
     scores += np.nan_to_num(np.take_along_axis(misses, np.isfinite(misses).argmax(axis=-1)[..., None], -1))
-    # The helium flash holds next to no stars, so it takes up the differences between the isochrones.
+    # Few stars lie between the tip and the clump, so that stretch takes up the differences between the isochrones.
     scores[..., clump:] = scores[..., tip].max() + _LEAST_LATE_STEP * (points[clump:] - _TIP)
     scores[..., tip : clump + 1] = np.linspace(scores[..., tip], scores[..., clump], clump - tip + 1, axis=-1)
     return scores

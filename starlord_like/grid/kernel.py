@@ -17,7 +17,8 @@ from starlord_like.compiling import compiled, on_stack
 
 # Outputs are interpolated this many at a time, so a table needs LANES - 1 spare values after its last.
 LANES = 8
-_FEW_LANES = 4  # where these are enough, they take half the time on most processors
+_FEW_LANES = 4  # where these are enough, they take half the time on most processors,
+_MOST_INPUTS_OF_FEW = 5  # but with more inputs than these, a second loop takes too long to compile
 # Points are located this many at a time, so that the scratch arrays stay in the first-level cache.
 CHUNK = 128
 
@@ -132,7 +133,7 @@ def interpolate(
 
             if along != before or columns[k] >= first + index(LANES):
                 first, before = columns[k], along
-                if last_columns[k] < first + index(_FEW_LANES):
+                if len(strides) <= _MOST_INPUTS_OF_FEW and last_columns[k] < first + index(_FEW_LANES):
                     for p in range(count):
                         _blend_corners(table, first, weights, places, sums, p, strides, _FEW_LANES)  # type: ignore[call-arg]
                 else:

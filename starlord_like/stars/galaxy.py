@@ -12,10 +12,10 @@ _LONGEST = 1350  # pc, the scale of the prior without a direction. Dust and the 
 
 def distance_prior(ra: float, dec: float) -> PriorList:
     """Each part's density falls exponentially along the line, so its distances have a gamma distribution."""
-    from astropy.coordinates import SkyCoord
+    import erfa
 
-    place = SkyCoord(ra, dec, unit="deg").galactic
-    upward, inward = abs(math.sin(place.b.rad)), math.cos(place.b.rad) * math.cos(place.l.rad)
+    longitude, latitude = erfa.icrs2g(math.radians(ra), math.radians(dec))
+    upward, inward = abs(math.sin(latitude)), math.cos(latitude) * math.cos(longitude)
     rates = [(share, max(upward / height - inward / length, 1 / _LONGEST)) for share, height, length in _DISCS]
     rates.append((_HALO_SHARE, 1 / _HALO_LENGTH))
     total = sum(share / rate**3 for share, rate in rates)

@@ -5,8 +5,9 @@ import pytest
 from scipy import stats
 
 import starlord_like as sl
-from starlord_like.coordinates import latent
+from starlord_like.coordinates import latent, ruler
 from starlord_like.coordinates.latent import LatentSpace
+from starlord_like.samplers.builtin.sampler import sample
 
 NODES = np.linspace(6, 10, 41)
 GRID = sl.Grid({"x": NODES}, {"A": 3 * np.sin(NODES), "B": 3 * np.sin(NODES) + 0.01 * NODES})
@@ -47,3 +48,38 @@ def test_an_offset_flattens_a_thin_curved_sheet(monkeypatch, leaning):
     assert efficiency(model) > 0.9
     monkeypatch.setattr(latent, "find_offset", lambda *_: None)
     assert efficiency(model) < 0.01
+
+
+DWARF = {"TWOMASS_J": (7.9, 0.02), "TWOMASS_Ks": (7.3, 0.02), "Gaia_G_EDR3": (9.45, 0.003), "parallax": (25, 0.02)}
+
+
+def sampled(target):
+    """The sample, and the efficiency of importance sampling from the normal that has its mean and covariance."""
+    space = LatentSpace(target)
+    with np.errstate(all="ignore"):
+        found = sample(space, np.random.default_rng(0), 5000)
+        points = found.points[:, found.draws[0]]
+        normal = stats.multivariate_normal(points.mean(axis=1), np.cov(points), seed=0)
+        z = normal.rvs(20_000)
+        weights = np.exp(space.log_density(z.T) - normal.logpdf(z))
+    return found, weights.mean() ** 2 / np.square(np.minimum(weights, 30 * weights.mean())).mean()
+
+
+def test_a_ruler_straightens_a_dwarfs_arc_and_changes_no_answer(monkeypatch):
+    target = sl.star_model(DWARF | {"Av_max": 0.02}, raw_models=True, priors={"age": ["uniform", 0.3, 13]}).compile()
+    ruled, ruled_efficiency = sampled(target)
+    monkeypatch.setattr(latent, "with_rulers", lambda _target, layout, _known: layout)
+    plain, plain_efficiency = sampled(target)
+    assert ruled_efficiency > 2 * plain_efficiency
+    assert ruled.log_evidence == pytest.approx(plain.log_evidence, abs=0.06)
+    for first, second in zip(ruled.values[:, ruled.draws[0]], plain.values[:, plain.draws[0]], strict=True):
+        assert stats.ks_2samp(first, second).statistic < 0.04
+
+
+@pytest.mark.parametrize("name", ["mist", "mist_calibrated"])
+def test_a_ruler_reaches_every_point_of_every_isochrone_once(name):
+    grid = sl.Grid.load(f"bundled:{name}")
+    points = ruler.ruler_of(grid).to_point["eep"]
+    assert (np.diff(points) > 0).all()
+    assert points[..., 0].max() < grid["eep"][0]
+    assert points[..., -1].min() > grid["eep"][-1]

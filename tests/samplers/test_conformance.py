@@ -27,7 +27,9 @@ def assert_right(problem, posterior):
 @pytest.mark.parametrize("make", problems.CONFORMANCE)
 def test_conformance(make, sampler):
     problem = make()
-    posterior = sl.fit(problem.model, sampler=sampler, seed=1, **OPTIONS[sampler])
+    # Bootstrapping swells dynesty's ellipsoids around a thin ring, and then it takes minutes.
+    own = {"bootstrap": 0} if (make, sampler) == (problems.ring, "dynesty") else {}
+    posterior = sl.fit(problem.model, sampler=sampler, seed=1, **OPTIONS[sampler], **own)
     assert_right(problem, posterior)
     assert sampler == "dynesty" or "unconverged" not in codes(posterior)
 

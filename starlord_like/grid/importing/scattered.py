@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.interpolate import RegularGridInterpolator
 from scipy.spatial import KDTree
+from threadpoolctl import threadpool_limits
 
 from starlord_like.arrays import Array
 from starlord_like.errors import InputError, listing
@@ -42,7 +43,8 @@ def resampled_points(
     table = np.transpose([_scaled(x.astype(float), own) for x, own in zip(outputs.values(), logged, strict=True)])
     values = (_on_steps(table, point_of, rows[along], steps) if along else table[first]).reshape(len(first), -1)
 
-    with np.errstate(all="ignore"):
+    # The many small systems gain nothing from threads, which on a busy machine make them several times slower.
+    with np.errstate(all="ignore"), threadpool_limits(1, "blas"):
         some = values.reshape(len(first), len(steps), -1)[:, :: max(len(steps) // 6, 1)].reshape(len(first), -1)
         method = best_method(points, some)
         misses = left_out_misses(points, values, method)

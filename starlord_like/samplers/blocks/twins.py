@@ -14,20 +14,17 @@ ANCHORS = 2
 
 
 def twin_starts(
-    density: Density, blocks: Blocked, atlas: Atlas, peaks: Array, around: Array, count: int, rng: np.random.Generator
+    density: Density, blocks: Blocked, atlas: Atlas, peaks: Array, count: int, rng: np.random.Generator
 ) -> Array:
-    """Up to `count` starts, one to a row, in the likeliest such blocks.
-
-    `peaks` has the heaviest first. Their blocks count as reached, and so do those of the draws `around` them.
-    """
-    reached = blocks.from_density(np.hstack([peaks, around]))
-    leaves, anchors = atlas.leaves, Anchors(blocks, reached[:, : peaks.shape[1]], ANCHORS, atlas.scales)
+    """Up to `count` starts, one to a row, in the likeliest such blocks. `peaks` has the heaviest first."""
+    peaks = blocks.from_density(peaks)
+    leaves, anchors = atlas.leaves, Anchors(blocks, peaks, ANCHORS, atlas.scales)
     appraisal = anchors.appraised(atlas.spans)
     promise = (appraisal.most + appraisal.likely) / 2
     best = np.flatnonzero(promise > promise.max() - DEPTH)
     best = best[np.argsort(-promise[best])]
     is_reached = np.zeros(len(atlas.tree.first_child), bool)
-    is_reached[atlas.tree.leaves_at(cube.to_cube(reached[blocks.boxed]))] = True
+    is_reached[atlas.tree.leaves_at(cube.to_cube(peaks[blocks.boxed]))] = True
     chosen = best[~is_reached[atlas.numbers[best]]][:count]
 
     which, points = np.repeat(chosen, TRIES), np.empty((density.size, TRIES * len(chosen)))

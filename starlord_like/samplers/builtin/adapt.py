@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from starlord_like.samplers.base import Density, has_dear_points
 from starlord_like.samplers.blocks.cover import Cover
@@ -39,7 +40,8 @@ SPARING = Manner(  # for dear points
     whole_share=0.25,
     normal_share=0.8,
 )
-FINAL_SCOUTS = 0.5  # components in a final pass, for each fitted one
+FINAL_SCOUTS = 0.5  # in a final pass, for each fitted component
+LACK_POWER, LEAST_LACK = 4, 0.01  # those scouts count by their share of the density at their centres, to this power
 POOL = 1400  # points that the proposal is reshaped to
 COMPONENTS = 11
 LEAST_TRAINING_SIZE = 100  # the pool's weights are tempered until they have this effective size
@@ -78,7 +80,7 @@ class Adaptation:
         self.effort = min(max(breadth, 1) ** 0.5 * (GROWTH if found.is_intricate else 1), MOST_EFFORT)
         # The scouts' own resting places count as draws, so that a peak stays in view even if no draw hits it.
         count, source = self.covered(self._round, self._scouts)
-        batch = Batch.at(np.hstack([source.draw(count, rng), self._scouts.means.T]), source, density)
+        batch = Batch.at(np.hstack([source.draw(count, rng), found.places]), source, density)
         self._pool = Pool.of([batch], batch.count, self._least, rng)
 
     def reshape(self) -> None:
@@ -100,7 +102,7 @@ class Adaptation:
 
     def final_proposal(self) -> Proposal:
         core = self._safe(FINAL_EVENNESS)
-        scouts = self._scouts.some(int(FINAL_SCOUTS * len(core)), self._rng)
+        scouts = self._scouts_beside(core).some(int(FINAL_SCOUTS * len(core)), self._rng)
         parts = [(self.manner.scout_share, scouts)]
         if self.manner.whole_share:
             parts.append((self.manner.whole_share, Proposal.around(self._pool.points, self._pool.weights(self._least))))
@@ -123,6 +125,12 @@ class Adaptation:
     def learn_from(self, batches: Sequence[Batch]) -> None:
         room = POOL_ROOM * len(self._pool.multiples)
         self._pool = self._pool.joined(Pool.of(batches, room, self._least, self._rng))
+
+    def _scouts_beside(self, core: Proposal) -> Proposal:
+        """Weighted towards those that the core does not cover."""
+        places = self._scouts.means.T
+        lack = special.expit(self._scouts.log_pdf(places) - core.log_pdf(places))
+        return self._scouts.weighted(self._scouts.weights * (lack**LACK_POWER + LEAST_LACK))
 
     @property
     def _round(self) -> int:

@@ -17,22 +17,23 @@ from starlord_like.samplers.builtin.weights import guardians, pick
 
 
 class Wave(NamedTuple):
-    """The first scouts, at unit breadth."""
+    """The first scouts, at unit breadth, and those that follow them."""
 
     scouts: int
     tries: int  # points that their starts are chosen from
-    steps: int | None  # after which only the best one is waited for
-    most_unseen: float  # past this share of mass seen by lone scouts, more are sent:
-    growth: int = 2  # so many times as many
-    arms: int = 3  # starts of the last wave that lie far out along each way of each axis; twice as many after that
+    most_unseen: float  # past this share of mass seen by lone scouts, a second wave is sent,
+    growth: int = 2  # this many times as large
+    arms: int = 3  # of the last wave: so many start far out along each way of each axis, or after a second twice that
+    steps: int | None = None  # after which only the best scout is waited for
+    last_steps: int | None = None  # the same for the last wave, whose starts are poorer
 
 
+OVER_PRIOR = Wave(scouts=256, tries=4096, most_unseen=0.55)
 # Starts that follow a grid are much better than those from the prior, so fewer scouts go.
-OVER_PRIOR, OVER_GRID = Wave(256, 4096, None, 0.55), Wave(16, 600, 4, 0.88, 3, 2)
-SPARING = Wave(12, 1200, 10, 1.0, arms=1)
+OVER_GRID = Wave(scouts=20, tries=700, most_unseen=0.85, growth=3, arms=2, steps=4, last_steps=6)
+SPARING = Wave(scouts=12, tries=1200, most_unseen=1.0, arms=1, steps=10, last_steps=10)
 LEAST_SCOUTS = 8
-TWINS = 1.5  # the most starts in blocks that none has reached, for each scout before them
-AROUND = 100  # draws around the peaks, whose blocks count as reached
+TWINS = 2  # the most starts of the last wave in blocks that none has reached, for each scout of the wave before
 FEWER_SCOUTS_FROM = 10  # dimensions, since a step costs more in each
 # Without residuals nothing is known of the shape, so up to this many times more go, within a cost of size² each.
 MOST_BLIND_FACTOR, BLIND_BUDGET = 2, 400
@@ -52,17 +53,19 @@ _UNKNOWN_SHARE = 0.01  # a peak is new if less of the density there comes from t
 _SCOUTS_PER_BASIN, _PROBES_PER_BASIN = 3, 10  # that must fall in it, on average, for it to be found nearly always
 
 
-type Twins = Callable[[Array, Array, int, np.random.Generator], Array]  # up to so many further starts, given the peaks
+type Twins = Callable[[Array, int, np.random.Generator], Array]  # up to so many further starts, given the peaks
 
 
 class Survey(NamedTuple):
     proposal: Proposal  # with components on every peak and ridge that was found, the heaviest first
+    places: Array  # where their scouts came to rest. The density is positive there, as it may not be at the means.
     is_intricate: bool  # whether the first wave of scouts was too few to cover them
     least_basin: float  # as a share of the prior. A peak with a smaller one is easily missed.
     problems: tuple[str, ...]
 
     def joined(self, other: Survey) -> Survey:
-        return other._replace(proposal=Proposal.joined([(1, self.proposal), (1, other.proposal)]))
+        proposal = Proposal.joined([(1, self.proposal), (1, other.proposal)])
+        return other._replace(proposal=proposal, places=np.hstack([self.places, other.places]))
 
 
 class _Peaks(NamedTuple):
@@ -86,7 +89,7 @@ class _Peaks(NamedTuple):
         """About so many that cover them all, with their weights."""
         weights = np.exp(WEIGHT_POWER * self.log_mass) * self.solitude
         kept = pick(np.log(weights), count, rng)
-        kept = np.union1d(kept, guardians(self.shares, kept, np.exp(self.log_mass) * self.solitude))
+        kept = np.union1d(kept, guardians(self.shares, kept, weights))
         return kept, weights[kept]
 
 
@@ -110,15 +113,14 @@ def survey(
         starts = best_starts(density, scatter, wave.growth * tries, count, rng)
         more = descend(density, starts, enough_steps=wave.steps)
         peaks = _peaks(peaks.finds.joined(more))
-    starts = along_each_axis(found := peaks.by_mass(), wave.arms * (1 + is_intricate), rng)
+    starts = along_each_axis(peaks.by_mass(), wave.arms * (1 + is_intricate), rng)
     if is_dear:
         leader = peaks.finds.points[peaks.finds.log_density.argmax()]
         scanned = best_along_axes(density, leader, tries, LEAST_SCOUTS // 2, rng)
         starts = np.vstack([scanned, rng.permutation(starts)[: LEAST_SCOUTS // 2]])
     if twins:
-        places, around = peaks.finds.points[np.argsort(-peaks.log_mass)].T, found.draw(AROUND, rng)
-        starts = np.vstack([starts, twins(places, around, int(TWINS * count), rng)])
-    peaks = _peaks(peaks.finds.joined(descend(density, starts, is_random=False, enough_steps=wave.steps)))
+        starts = np.vstack([starts, twins(peaks.finds.points[np.argsort(-peaks.log_mass)].T, TWINS * count, rng)])
+    peaks = _peaks(peaks.finds.joined(descend(density, starts, is_random=False, enough_steps=wave.last_steps)))
 
     wanted = int(min(COMPONENTS_PER_SCOUT * count, MOST_COMPONENTS) * min(1, EASY_SIZE / size) ** 2) + LEAST_COMPONENTS
     least_basin, problems = _SCOUTS_PER_BASIN / count, list[str]()
@@ -129,7 +131,8 @@ def survey(
         problems += [] if agrees else [f"the last of {searches} searches still found new peaks"]
     kept, weights = peaks.chosen(wanted, rng)
     order = np.argsort(-peaks.log_mass[kept])
-    return Survey(peaks.components.chosen(kept[order], weights[order]), is_intricate, least_basin, tuple(problems))
+    proposal, places = peaks.components.chosen(kept[order], weights[order]), peaks.finds.points[kept[order]].T
+    return Survey(proposal, places, is_intricate, least_basin, tuple(problems))
 
 
 def _searched_until_agreed(
