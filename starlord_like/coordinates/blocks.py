@@ -99,9 +99,10 @@ def _ruling(target: BoundTarget, layout: Layout) -> _Ruling:
     graph, sites, ruling = target.graph, ruled_sites(target), _Ruling([], [], [])
     plain = dict(zip(target.leaves, chart_of(target, layout._replace(ruled=frozenset())).values, strict=True))
     for name in sorted(layout.ruled):
-        (ruler, point), row = sites[name], target.parameters.index(name)
+        (ruler, others), row = sites[name], target.parameters.index(name)
+        point = graph.substitute([*others, target.leaves[row]], plain)
         ruling.rows.append(row)
-        ruling.to_density.append(graph.call(Interpolation(ruler.to_score, ALONG), *graph.substitute(point, plain)))
+        ruling.to_density.append(graph.call(Interpolation(ruler.to_score, ALONG), *point))
         ruling.from_density.append(graph.call(normal_score, target.origins[name], chart_of(target, layout).values[row]))
     return ruling
 

@@ -153,16 +153,21 @@ def _mapped(target: BoundTarget, layout: Layout, scores: Mapping[str, Node]) -> 
                 factors.append(graph.call(_less_log_pdf, distribution, value))
         values[leaves[name]] = value
     for name in sorted(layout.ruled):
-        ruler, point = ruled_sites(target)[name]
-        given = *graph.substitute(point[:-1], values), scores[name]
-        values[leaves[name]] = graph.call(Interpolation(ruler.to_point, ALONG), *given)
+        ruler, others = ruled_sites(target)[name]
+        given = *graph.substitute(others, values), scores[name]
+        values[leaves[name]] = value = graph.call(Interpolation(ruler.to_point, ALONG), *given)
         factors.append(graph.call(np.log, graph.call(Interpolation(ruler.to_point, ALONG, GIVEN), *given)))
+        factors.append(graph.call(_log_is_allowed, target.origins[name], value))
     return values, factors
 
 
 def _warped(graph: Graph, data: str, z: Node) -> tuple[Node, Node]:
     table = graph.leaf(Data(data))
     return graph.call(piece_value, table, z), graph.call(piece_log_slope, table, z)
+
+
+def _log_is_allowed(distribution: Distribution, x: Values) -> Values:
+    return np.where(distribution.log_pdf(x) > -np.inf, 0.0, -np.inf)
 
 
 def _less_log_pdf(distribution: Distribution, x: Values) -> Values:

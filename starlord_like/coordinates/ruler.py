@@ -4,13 +4,13 @@ A dwarf of known luminosity moves to later evolutionary points as it ages. So it
 and the age, which takes many components to cover. Along the ruler it is nearly straight.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from starlord_like.arrays import Array
-from starlord_like.graph.nodes import Node, Parameter
+from starlord_like.graph.nodes import Graph, Node, Parameter
 from starlord_like.grid.finding import is_bundled
 from starlord_like.grid.grid import Grid
 from starlord_like.model.bound import BoundTarget
@@ -31,16 +31,22 @@ class Ruler(NamedTuple):
     to_score: Grid  # nearly the inverse
 
 
-def ruled_sites(target: BoundTarget) -> dict[str, tuple[Ruler, tuple[Node, ...]]]:
-    """The parameters that a ruler can measure, each with the point of a lookup that it is the last input of."""
+def ruled_sites(target: BoundTarget) -> dict[str, tuple[Ruler, list[Node]]]:
+    """The parameters that a ruler can measure, each with the ruler's other inputs."""
     with_priors = {prior.label for prior in target.priors if prior.on_parameter}
     sites = {
-        leaf.name: (ruler_of(grid), point)
+        leaf.name: (ruler_of(grid), _kept_on(grid, point[:-1], target.graph))
         for grid, point in target.constraining_lookups
         if isinstance(leaf := point[-1].operation, Parameter) and leaf.name not in with_priors and _has_ruler(grid)
     }
-    needed = [*target.origins.values(), *(node for _, point in sites.values() for node in point[:-1])]
+    needed = [*target.origins.values(), *(node for _, others in sites.values() for node in others)]
     return {name: site for name, site in sites.items() if not any(name in node.parameters for node in needed)}
+
+
+def _kept_on(grid: Grid, inputs: Sequence[Node], graph: Graph) -> list[Node]:
+    """A model may make no use of the lookup where it is off the grid, and the ruler must hold there too."""
+    along = zip(inputs, grid.inputs.values(), strict=False)
+    return [graph.call(np.fmin, graph.call(np.fmax, x, nodes[0]), nodes[-1]) for x, nodes in along]
 
 
 def _has_ruler(grid: Grid) -> bool:
@@ -73,7 +79,7 @@ def _scores(grid: Grid) -> Array:
 
 
 def _points(grid: Grid) -> Array:
-    """They run on past both ends of the axis, where the isochrones' own lookups rule them out."""
+    """They run on past both ends of the axis, where the density is zero."""
     points = grid[ALONG]
     extended = np.hstack([points[0] - _FAR / _LEAST_STEP, points, points[-1] + _FAR / _LEAST_LATE_STEP])
     rows = _scores(grid).reshape(-1, len(points))

@@ -146,7 +146,7 @@ class UnknownQuantityError(InputError, KeyError):
 def _statistics(draws: Array, systematic: float | None = None) -> dict[str, float]:
     """Over the draws that are numbers: an output may be undefined in part of the posterior."""
     ordered = np.sort(draws)
-    if not (math.isfinite(ordered[0]) and math.isfinite(ordered[-1])):
+    if not (len(ordered) and math.isfinite(ordered[0]) and math.isfinite(ordered[-1])):
         ordered = ordered[np.isfinite(ordered)] if np.isfinite(ordered).any() else np.array([np.nan])
     values = {name: _percentile(ordered, level) for name, level in PERCENTILES.items()}
     deviations = ordered - values["p50"]  # so that a fixed value has no spread at all

@@ -83,3 +83,11 @@ def test_a_ruler_reaches_every_point_of_every_isochrone_once(name):
     assert (np.diff(points) > 0).all()
     assert points[..., 0].max() < grid["eep"][0]
     assert points[..., -1].min() > grid["eep"][-1]
+
+
+def test_a_ruler_holds_where_a_lookup_is_off_its_grid_and_unused():
+    model = sl.Model(mist="bundled:mist", older="bundled:mist").prior("mist.mass0", "uniform", 0.5, 1.5)
+    model.prior("feh", 0, 0.1).prior("log_age", "uniform", 9, 10).prior("lag", "uniform", 0, 4).prior("shift", 0, 0.01)
+    model.override("older.log_age", "p.log_age + p.lag").observe("g.mist.log_lum + p.shift", 0, 0.05)
+    model.observe("0 * g.older.log_teff if p.log_age + p.lag < 10.2 else 0", 0, 1)
+    assert np.percentile(sl.fit(model, seed=1)["lag"], [16, 50, 84]) == pytest.approx([0.64, 2, 3.36], abs=0.17)

@@ -22,28 +22,42 @@ class Manner(NamedTuple):
     rounds_per_stage: int
     most_stages: int
     ready_size: int  # the pool's effective size at which a final pass is likely to succeed
+    components: int
     widening: float  # of the proposal against the fit
     scout_share: float  # of a final pass, so that a peak that the adaptation lost would still show
+    scouts: float = 1.0  # that share it, for each fitted component
     whole_share: float = 0.0  # of it too: one component over all the pool, for the gaps between the others
     normal_share: float = 0.0  # until the pool is ready: of one normal that is fitted to its densities
 
 
 # Sizes are at unit effort, in few dimensions.
-USUAL = Manner(round_size=1800, rounds_per_stage=4, most_stages=8, ready_size=160, widening=1.35, scout_share=0.12)
+SIMPLE = Manner(  # where the first scouts covered the posterior
+    round_size=1800,
+    rounds_per_stage=4,
+    most_stages=8,
+    ready_size=160,
+    components=11,
+    widening=1.35,
+    scout_share=0.12,
+    scouts=0.5,
+)
+INTRICATE = Manner(
+    round_size=1600, rounds_per_stage=2, most_stages=16, ready_size=150, components=14, widening=1.45, scout_share=0.15
+)
 SPARING = Manner(  # for dear points
     round_size=600,
     rounds_per_stage=8,
     most_stages=8,
     ready_size=400,
+    components=14,
     widening=1.2,
     scout_share=0.05,
     whole_share=0.25,
     normal_share=0.8,
 )
-FINAL_SCOUTS = 0.5  # in a final pass, for each fitted component
-LACK_POWER, LEAST_LACK = 4, 0.01  # those scouts count by their share of the density at their centres, to this power
 POOL = 1400  # points that the proposal is reshaped to
-COMPONENTS = 11
+# In a final pass, scouts count by their share of the density at their own centres, to this power, and at least so much.
+LACK_POWER, LEAST_LACK = 4, 0.01
 LEAST_TRAINING_SIZE = 100  # the pool's weights are tempered until they have this effective size
 READY_SHARE = 0.05  # a pool is not ready while one point carries more of it
 POOL_ROOM = 2  # a batch over this many times the pool is thinned first, which makes joining them cheap
@@ -71,7 +85,7 @@ class Adaptation:
         self, density: Density, found: Survey, cover: Cover | None, breadth: float, rng: np.random.Generator
     ) -> None:
         self._density, self._cover, self._rng = density, cover, rng
-        self.manner = SPARING if has_dear_points(density) else USUAL
+        self.manner = SPARING if has_dear_points(density) else INTRICATE if found.is_intricate else SIMPLE
         self._bulk = max(1, density.size / MORE_POINTS_FROM) ** 3
         self._variety = min(1, FEWER_COMPONENTS_FROM / density.size) ** 2
         self._ready_size = self.manner.ready_size * self._bulk * min(breadth, 1) ** 0.5
@@ -87,7 +101,7 @@ class Adaptation:
         share = self.manner.normal_share
         normal = regressed(self._pool.points, self._pool.log_density) if share and not self.is_ready() else None
         pool = self._pool = self._pool.thinned(int(POOL * self.effort * self._bulk), self._least, self._rng)
-        weights, count = pool.weights(self._least), int(COMPONENTS * self.effort * self._variety) + 2
+        weights, count = pool.weights(self._least), int(self.manner.components * self.effort * self._variety) + 2
         squares = np.square(pool.values - (pool.values @ weights)[:, None])
         farthest = np.fmin(np.fmax.reduce(squares / (squares @ weights)[:, None]), _MOST_SQUARE)
         weights *= (1 + farthest) ** TAIL_POWER
@@ -102,7 +116,7 @@ class Adaptation:
 
     def final_proposal(self) -> Proposal:
         core = self._safe(FINAL_EVENNESS)
-        scouts = self._scouts_beside(core).some(int(FINAL_SCOUTS * len(core)), self._rng)
+        scouts = self._scouts_beside(core).some(int(self.manner.scouts * len(core)), self._rng)
         parts = [(self.manner.scout_share, scouts)]
         if self.manner.whole_share:
             parts.append((self.manner.whole_share, Proposal.around(self._pool.points, self._pool.weights(self._least))))
