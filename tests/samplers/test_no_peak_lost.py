@@ -138,3 +138,25 @@ def test_a_spike_in_a_prior():
     posterior = fit(model.prior("x", "mixture", 0.995, [0, 1], 0.005, [0.305, 1e-6]), seed=1)
     exact = 0.995 * stats.norm(0, 1).pdf(0.3) + 0.005 * stats.norm(0.3, 0.01).pdf(0.305)
     assert posterior.log_evidence == pytest.approx(np.log(exact), abs=0.03)
+
+
+def test_a_narrow_crossing_of_a_blue_loop_keeps_its_weight():
+    mist, measured = sl.Grid.load("bundled:mist"), {"log_teff": (3.642, 0.005), "log_g": (1.55, 0.1)}
+    model = sl.Model(mist).prior("mist.mass0", "uniform", 1, 10).prior("feh", "uniform", -0.5, 0.5)
+    model.prior("log_age", "uniform", 8, 9).prior("a", 0, 0.012).prior("b", 0, 0.016)
+    model.observe("g.mist.log_lum + p.a + p.b", 3.0, 0.015)
+    for name, (value, error) in measured.items():
+        model.observe(name, value, error)
+
+    axes = (np.linspace(*span)[1::2] for span in ((-0.5, 0.5, 81), (8, 9, 321), (500, 808, 1233)))
+    feh, log_age, eep = np.meshgrid(*axes, indexing="ij", sparse=True)
+    star = mist(feh, log_age, eep, outputs=[*measured, "log_lum", "mass0"])
+    slope = mist(feh, log_age, eep + 1e-3, outputs="mass0") - star["mass0"]
+    misses = [(star[name] - value) / error for name, (value, error) in (measured | {"log_lum": (3.0, 0.025)}).items()]
+    weights = np.nan_to_num(np.abs(slope) * np.exp(-0.5 * sum(np.square(miss) for miss in misses)))
+    exact = (weights * ((log_age < 8.1) & (eep > 635) & (eep < 660))).sum() / weights.sum()
+    assert exact > 0.05
+    for seed in range(10):
+        fit = sl.fit(model, seed=seed)
+        found = np.mean((fit["log_age"] < 8.1) & (fit["eep"] > 635) & (fit["eep"] < 660))
+        assert found == pytest.approx(exact, abs=0.03)

@@ -8,7 +8,7 @@ from starlord_like.samplers.blocks import cube
 from starlord_like.samplers.blocks.anchors import Anchors
 from starlord_like.samplers.blocks.atlas import Atlas
 
-TRIES = 6  # points in each block, of which the best is the start
+TRIES = 8  # points in each block, of which the best is the start
 DEPTH = 6.5  # a block that is likely to hold less than this, in log, against the best block, is left alone
 ANCHORS = 2
 

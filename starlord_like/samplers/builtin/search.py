@@ -33,7 +33,7 @@ OVER_PRIOR = Wave(scouts=256, tries=4096, most_unseen=0.55)
 OVER_GRID = Wave(scouts=20, tries=700, most_unseen=0.85, growth=3, arms=2, steps=4, last_steps=6)
 SPARING = Wave(scouts=12, tries=1200, most_unseen=1.0, arms=1, steps=10, last_steps=10)
 LEAST_SCOUTS = 8
-TWINS = 2  # the most starts of the last wave in blocks that none has reached, for each scout of the wave before
+TWINS = 1.5  # the most starts of the last wave in blocks that none has reached, for each scout of the wave before
 FEWER_SCOUTS_FROM = 10  # dimensions, since a step costs more in each
 # Without residuals nothing is known of the shape, so up to this many times more go, within a cost of size² each.
 MOST_BLIND_FACTOR, BLIND_BUDGET = 2, 400
@@ -119,7 +119,7 @@ def survey(
         scanned = best_along_axes(density, leader, tries, LEAST_SCOUTS // 2, rng)
         starts = np.vstack([scanned, rng.permutation(starts)[: LEAST_SCOUTS // 2]])
     if twins:
-        starts = np.vstack([starts, twins(peaks.finds.points[np.argsort(-peaks.log_mass)].T, TWINS * count, rng)])
+        starts = np.vstack([starts, twins(peaks.finds.points[np.argsort(-peaks.log_mass)].T, int(TWINS * count), rng)])
     peaks = _peaks(peaks.finds.joined(descend(density, starts, is_random=False, enough_steps=wave.last_steps)))
 
     wanted = int(min(COMPONENTS_PER_SCOUT * count, MOST_COMPONENTS) * min(1, EASY_SIZE / size) ** 2) + LEAST_COMPONENTS
