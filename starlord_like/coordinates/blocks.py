@@ -39,6 +39,7 @@ class _Parts(NamedTuple):
     residuals: list[Node]
     is_whole: bool
     is_bundled: bool
+    is_narrowed: bool
     operations: int
 
 
@@ -55,7 +56,7 @@ class Blocks:
 
     def __init__(self, graph: Graph, leaves: Sequence[Node], parts: _Parts, ruling: _Ruling, known: Known) -> None:
         self.boxed, self.free, self.operations = parts.boxed, parts.free, parts.operations
-        self.is_whole, self.is_bundled = parts.is_whole, parts.is_bundled
+        self.is_whole, self.is_bundled, self.is_narrowed = parts.is_whole, parts.is_bundled, parts.is_narrowed
         self.at_point = FusedProgram(graph, parts.at_point, [leaves[row] for row in parts.boxed], known)
         self._in_block = FusedProgram(graph, parts.in_block, parts.ends, known)
         self.identity = self._in_block.identity
@@ -160,6 +161,7 @@ def _parts(target: BoundTarget, layout: Layout, chart: Chart, known: Known) -> _
         residuals=graph.substitute(residuals, stand_ins),
         is_whole=is_whole,
         is_bundled=bool(in_blocks) and all(map(is_bundled, in_blocks)),
+        is_narrowed=not layout.pinned.isdisjoint(boxed),
         operations=chart.operations,
     )
 

@@ -19,6 +19,7 @@ class Blocked(Protocol):
     free: list[int]
     is_whole: bool  # whether that takes in every factor of the density
     is_bundled: bool  # whether the boxed coordinates feed our own grids, on which the atlas is known to be enough
+    is_narrowed: bool  # whether a measurement shapes one of those coordinates, so that the blocks serve no other object
     identity: Hashable  # equal where the bounds are
     operations: int
 

@@ -16,7 +16,7 @@ from starlord_like.samplers.blocks.refining import Appraisal, refined
 from starlord_like.samplers.blocks.tree import Tree, first_tree
 
 STAGES = (1000, 3000)  # blocks. The first stage shows how far each rough value ranges.
-BUNDLED_STAGES = (1000, 6000)  # which are refined no further. With fewer, scouts miss narrow crossings of blue loops.
+FINE_STAGES = (1000, 6000)  # for a whole bundled grid. With fewer, scouts miss narrow crossings of blue loops.
 # A block is halved by its prior and the spread of its values, to these powers. So rare parts get small blocks too.
 PRIOR_POWER, SPREAD_POWER = 0.35, 2.5
 RESOLUTION = 20.0  # how many sigma the whole range of a rough value counts for
@@ -27,7 +27,7 @@ MOST_KEPT = 256
 class Atlas:
     def __init__(self, blocks: Blocked) -> None:
         tree = first_tree(blocks)
-        for count in BUNDLED_STAGES if blocks.is_bundled else STAGES:
+        for count in FINE_STAGES if blocks.is_bundled and not blocks.is_narrowed else STAGES:
             found = refined(blocks, tree, _BySpread(tree.scales(PRIOR_POWER)), lambda *_: False, count)
             tree = Tree(*map(np.ascontiguousarray, found.tree)) if found else tree
         self.tree = tree
