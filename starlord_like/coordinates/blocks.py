@@ -6,7 +6,6 @@ as a star's temperature and luminosity. Given those, the residuals are smooth fu
 """
 
 from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -60,8 +59,8 @@ class Blocks:
         self.at_point = FusedProgram(graph, parts.at_point, [leaves[row] for row in parts.boxed], known)
         self._in_block = FusedProgram(graph, parts.in_block, parts.ends, known)
         self.identity = self._in_block.identity
-        self._rows, self._program = ruling.rows, partial(FusedProgram, graph, inputs=leaves, known=known)
-        self._to_density, self._from_density = self._program(ruling.to_density), self._program(ruling.from_density)
+        self._rows, self._to_density = ruling.rows, FusedProgram(graph, ruling.to_density, leaves, known)
+        self._from_density = FusedProgram(graph, ruling.from_density, leaves, known)
         smooth_inputs = [*(leaves[row] for row in parts.free), *map(graph.leaf, _rough_leaves(len(parts.at_point) - 1))]
         self.residuals = FusedProgram(graph, parts.residuals, smooth_inputs, known)
 
@@ -85,12 +84,12 @@ def blocks_of(target: BoundTarget, layout: Layout, known: Known) -> Blocks | Non
     """None if the model has no structure to go by."""
     if not (parts := _parts_of(target, layout._replace(ruled=frozenset()), known)):
         return None
-    ruling = target.graph.once((_Ruling, layout, target.parameters), lambda: _ruling(target, layout))
+    ruling = target.graph.once((_Ruling, chart_of(target, layout).log_density, layout), lambda: _ruling(target, layout))
     return Blocks(target.graph, target.leaves, parts, ruling, known)
 
 
 def with_rulers(target: BoundTarget, layout: Layout, known: Known) -> Layout:
-    """Unless points are to be drawn from the blocks themselves, which would then need the exact inverse."""
+    """The layout with every ruler that applies. Draws from the blocks themselves would need its exact inverse."""
     names = frozenset(ruled_sites(target)) - layout.pinned
     parts = _parts_of(target, layout, known) if names else None
     return layout if parts and not (parts.free and parts.is_bundled) else layout._replace(ruled=names)

@@ -37,7 +37,6 @@ class LatentSpace:
         self._layout = Layout(frozenset(warps), frozenset(sharper))
         self._known = target.known.with_more(_tables(warps | sharper))
         self._flatten()
-
         self._layout = with_rulers(target, self._layout, self._known)
 
         chart = chart_of(target, self._layout)

@@ -17,7 +17,7 @@ from starlord_like.compiling import compiled, on_stack
 
 # Outputs are interpolated this many at a time, so a table needs LANES - 1 spare values after its last.
 LANES = 8
-_FEW_LANES = 4  # where these are enough, they take half the time on most processors,
+_FEW_LANES = 4  # where these are enough, they save a sixth of the time with 256-bit vectors,
 _MOST_INPUTS_OF_FEW = 5  # but with more inputs than these, a second loop takes too long to compile
 # Points are located this many at a time, so that the scratch arrays stay in the first-level cache.
 CHUNK = 128
