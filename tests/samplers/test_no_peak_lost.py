@@ -160,3 +160,23 @@ def test_a_narrow_crossing_of_a_blue_loop_keeps_its_weight():
         fit = sl.fit(model, seed=seed)
         found = np.mean((fit["log_age"] < 8.1) & (fit["eep"] > 635) & (fit["eep"] < 660))
         assert found == pytest.approx(exact, abs=0.03)
+
+
+def test_a_late_dwarf_may_be_a_pair_of_fainter_twins():
+    star = {
+        "Gaia_G_EDR3": (21.651, 0.003),
+        "Gaia_BP_EDR3": (25.033, 0.003),
+        "Gaia_RP_EDR3": (20.121, 0.003),
+        "TWOMASS_J": (17.194, 0.022),
+        "TWOMASS_H": (16.386, 0.022),
+        "TWOMASS_Ks": (15.861, 0.022),
+        "WISE_W1": (15.666, 0.022),
+        "WISE_W2": (15.465, 0.022),
+        "parallax": (5.395, 0.025),
+    }
+    twins, alone = (sl.fit_star(star, priors={"q": q}, seed=1, ess=5000) for q in (["uniform", 0.75, 1], 0.0))
+    # A fifth of stars are paired, at any mass ratio. Under 0.75 the companion is too light to show.
+    odds = 0.05 / 0.95 * np.exp(twins.log_evidence - alone.log_evidence)
+    assert odds > 0.3
+    for seed in range(12):
+        assert np.mean(sl.fit_star(star, seed=seed)["q"] > 0.75) == pytest.approx(odds / (1 + odds), abs=0.06)

@@ -19,6 +19,7 @@ DEPTH = 16.0  # a peak this far below the best in log mass is of no account
 
 _LEAST_STEPS, _MOST_STEPS = 4, 60
 _FIRST_DAMPING = 20.0
+_HOLD = 1e4  # a factor on it
 _EASING, _UPHILL_DAMPING = 6.0, 2.0  # factors on the damping: after a gain or a recall, and after a step uphill
 _SETTLED = 0.5  # a scout stops when a step would gain less than this in χ²
 _PATIENCE = 3  # or when this many such steps would not bring it near the best
@@ -45,12 +46,14 @@ def descend(
     starts: Array,
     bends: Array | None = None,
     *,
+    held: Array | None = None,
     is_random: bool = True,
     enough_steps: int | None = None,
 ) -> Finds:
     """The best place that each scout reaches, from starts with one row each.
 
     `bends` is the curvature at starts that lie on a sharp bend. Any one of those may matter, so all get to finish.
+    `held` marks coordinates of the first starts that give way only once the others have adapted.
     `is_random` says that the starts are draws from the prior. After `enough_steps` all stop if the best has settled.
     """
     (count, size), starts = starts.shape, np.ascontiguousarray(starts)
@@ -59,12 +62,15 @@ def descend(
     costs, stiffness = np.full(count, np.inf), np.zeros((count, size))
     if bends is not None:
         stiffness += bends[:, None]
+    drag = np.ones((count, size))
+    if held is not None:
+        drag[: len(held)][held] = _HOLD
     damping, last_step = np.full(count, _FIRST_DAMPING), np.zeros((count, 2))
     active, promises, scratch = np.arange(count), np.zeros(count), np.empty((size + 1, size))
     for turn in range(_MOST_STEPS + 1):
         here, leader = points[active], costs.min()
         shape = density.log_density(here.T), quadratic_at(density, here, stiffness[active])
-        _advance(active, *shape, anchors, *best, costs, damping, last_step, points, stiffness, promises, scratch)
+        _advance(active, *shape, anchors, drag, *best, costs, damping, last_step, points, stiffness, promises, scratch)
         active = active[promises[active] > _SETTLED]
         if turn >= _LEAST_STEPS:
             active = active[costs[active] - _PATIENCE * promises[active] < costs.min() + 2 * DEPTH]
@@ -82,6 +88,7 @@ def _advance(
     log_density: Array,
     quadratics: Array,
     anchors: Array,
+    drag: Array,
     best_points: Array,
     best_log_density: Array,
     best_curvature: Array,
@@ -127,7 +134,7 @@ def _advance(
                     best_curvature[s, i, j] = here[i, j]
                 factor[i, j] = here[i, j] if is_uphill else best_curvature[s, i, j]
             stiffness[s, i] = factor[i, i]
-            factor[i, i] = factor[i, i] * (1 + 1e-12) + TETHER + damping[s]
+            factor[i, i] = factor[i, i] * (1 + 1e-12) + TETHER + damping[s] * drag[s, i]
 
         # Cholesky's method, in which the slope as a last row comes out divided by the factor.
         promise, length = 0.0, 0.0

@@ -34,6 +34,9 @@ OVER_GRID = Wave(scouts=20, tries=700, most_unseen=0.85, growth=3, arms=2, steps
 SPARING = Wave(scouts=12, tries=1200, most_unseen=1.0, arms=1, steps=10, last_steps=10)
 LEAST_SCOUTS = 8
 TWINS = 1.5  # the most starts of the last wave in blocks that none has reached, for each scout of the wave before
+# Blocks do not show a second peak along a free coordinate, as a faint twin makes. So with them go more arms, each held
+# in its place at first.
+FREE_ARMS = 9
 FEWER_SCOUTS_FROM = 10  # dimensions, since a step costs more in each
 # Without residuals nothing is known of the shape, so up to this many times more go, within a cost of size² each.
 MOST_BLIND_FACTOR, BLIND_BUDGET = 2, 400
@@ -113,14 +116,17 @@ def survey(
         starts = best_starts(density, scatter, wave.growth * tries, count, rng)
         more = descend(density, starts, enough_steps=wave.steps)
         peaks = _peaks(peaks.finds.joined(more))
-    starts = along_each_axis(peaks.by_mass(), wave.arms * (1 + is_intricate), rng)
+    arms = FREE_ARMS if twins and not is_dear else wave.arms * (1 + is_intricate)
+    starts, is_moved = along_each_axis(peaks.by_mass(), arms, rng)
+    held = is_moved if twins and not is_dear else None
     if is_dear:
         leader = peaks.finds.points[peaks.finds.log_density.argmax()]
         scanned = best_along_axes(density, leader, tries, LEAST_SCOUTS // 2, rng)
         starts = np.vstack([scanned, rng.permutation(starts)[: LEAST_SCOUTS // 2]])
     if twins:
         starts = np.vstack([starts, twins(peaks.finds.points[np.argsort(-peaks.log_mass)].T, int(TWINS * count), rng)])
-    peaks = _peaks(peaks.finds.joined(descend(density, starts, is_random=False, enough_steps=wave.last_steps)))
+    more = descend(density, starts, held=held, is_random=False, enough_steps=wave.last_steps)
+    peaks = _peaks(peaks.finds.joined(more))
 
     wanted = int(min(COMPONENTS_PER_SCOUT * count, MOST_COMPONENTS) * min(1, EASY_SIZE / size) ** 2) + LEAST_COMPONENTS
     least_basin, problems = _SCOUTS_PER_BASIN / count, list[str]()

@@ -21,14 +21,18 @@ def over_prior(size: int, count: int, rng: np.random.Generator) -> Array:
     return (1 + (SPREAD - 1) * min(1, EASY_SIZE / size)) * rng.standard_normal((size, count))
 
 
-def along_each_axis(peaks: Proposal, turns: int, rng: np.random.Generator) -> Array:
-    """Peaks, one to a row, each with one coordinate moved far out in its prior. A ridge may well reach that far."""
+def along_each_axis(peaks: Proposal, turns: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Peaks, one to a row, each with one coordinate moved far out in its prior, and which that is.
+
+    A ridge may well reach that far, or another peak lie there.
+    """
     size = peaks.means.shape[1]
     reaches = np.linspace(NEAREST_ARM, FARTHEST_ARM, turns + 1)
     places = rng.uniform(reaches[:-1], reaches[1:], (2, size, turns)) * [[[1]], [[-1]]]
     starts = peaks.means[rng.choice(len(peaks), places.size, p=peaks.weights)]
-    starts[np.arange(places.size), np.indices(places.shape)[1].reshape(-1)] = places.reshape(-1)
-    return starts
+    is_moved = np.indices(places.shape)[1].reshape(-1, 1) == np.arange(size)
+    starts[is_moved] = places.reshape(-1)
+    return starts, is_moved
 
 
 def best_along_axes(density: Density, point: Array, tries: int, count: int, rng: np.random.Generator) -> Array:
