@@ -180,3 +180,11 @@ def test_a_late_dwarf_may_be_a_pair_of_fainter_twins():
     assert odds > 0.3
     for seed in range(12):
         assert np.mean(sl.fit_star(star, seed=seed)["q"] > 0.75) == pytest.approx(odds / (1 + odds), abs=0.06)
+
+
+def test_a_star_that_no_model_can_match_is_given_up_early():
+    hot = {"Gaia_G_EDR3": (8.615, 0.003), "Gaia_BP_EDR3": (8.61, 0.003), "Gaia_RP_EDR3": (8.591, 0.004)}
+    cool = {"teff": (6400, 50), "feh": (0, 0.06), "log_g": (4.24, 0.1), "parallax": (2.27, 0.03)}
+    fit = sl.fit_star(hot | cool, seed=1, keep_all=True)
+    assert "poor_fit" in codes(fit)
+    assert fit.diagnostics["rounds"] < 20  # of 40

@@ -60,6 +60,7 @@ POOL = 1400  # points that the proposal is reshaped to
 LACK_POWER, LEAST_LACK = 4, 0.01
 LEAST_TRAINING_SIZE = 100  # the pool's weights are tempered until they have this effective size
 READY_SHARE = 0.05  # a pool is not ready while one point carries more of it
+HOPELESS_CHANCE = 1e-8
 POOL_ROOM = 2  # a batch over this many times the pool is thinned first, which makes joining them cheap
 
 # A covariance has size² entries to learn. So past these dimensions more points are needed, and fewer components fit.
@@ -113,6 +114,11 @@ class Adaptation:
         weights = self._pool.weights()
         size = effective_size(weights, self._pool.multiples)
         return size > self._ready_size and weights.max() < READY_SHARE
+
+    def is_hopeless(self) -> bool:
+        """Whether even the best point misses the data by far more than chance could."""
+        residuals = self._density.guides(self._pool.points[:, [self._pool.log_density.argmax()]])[1]
+        return bool(len(residuals) and special.chdtrc(len(residuals), np.square(residuals).sum()) < HOPELESS_CHANCE)
 
     def final_proposal(self) -> Proposal:
         core = self._safe(FINAL_EVENNESS)

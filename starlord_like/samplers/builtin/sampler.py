@@ -24,6 +24,7 @@ LEAST_BREADTH, MOST_BREADTH = 0.25, 25  # of the search, which grows with the ES
 COVER_SURPLUS = 1.5  # on the ESS, since draws from a cover cost little next to its blocks
 # Points in a final pass for each effective draw: past the first, adapting further is cheaper than drawing more.
 WORTH_POINTS, MOST_POINTS = 14, 150
+HOPELESS_SHARE = 0.25  # of the rounds, for a model that cannot match its data. No more would make it worth quoting.
 # Where a cover is to serve alone: its looseness, and the share of the scouts' mass that it lacks.
 MOST_LOOSENESS, MOST_UNCOVERED = 1500, 0.005
 _UNCOVERED_FROM = 1000  # times the largest weight that a cover should give
@@ -112,7 +113,7 @@ def _adapted(
     for rounds in range(1, most_rounds + 1):
         progress(rounds, most_rounds)
         adaptation.reshape()
-        is_last = rounds == most_rounds
+        is_last = rounds == most_rounds or (rounds >= HOPELESS_SHARE * most_rounds and adaptation.is_hopeless())
         if is_tried := is_last or adaptation.is_ready():
             count, proposal = adaptation.covered(first := first_count(density, ess), adaptation.final_proposal())
             points = (MOST_POINTS if is_last else WORTH_POINTS * adaptation.effort) * count / first
