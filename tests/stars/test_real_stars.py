@@ -50,7 +50,7 @@ def light_of(mass, feh=0.0, log_age=9.6, distance=30):
     ],
 )
 def test_stars_that_the_raw_models_get_wrong(arguments, expected, shared, cli):
-    found = cli(f"star {shared}/cases/{arguments} --seed 1 --ess 400 --json").json
+    found = cli(f"star {shared}/cases/{arguments} --seed 1 --json").json
     assert {name: found["quantities"][name]["p50"] for name in expected} == {
         name: pytest.approx(value, abs=error) for name, (value, error) in expected.items()
     }
@@ -175,7 +175,7 @@ def test_a_catalogue_has_the_chances():
     Path("one.csv").write_text(
         pd.DataFrame({"J": [6.6], "J_err": 0.02, "parallax": 20, "parallax_err": 0.1}).to_csv(index=False)
     )
-    assert 0 < sl.fit_catalog("one.csv", seed=1, ess=200)["p_binary"][0] < 0.3
+    assert 0.01 < sl.fit_catalog("one.csv", seed=1)["p_binary"][0] < 0.15
 
 
 @pytest.mark.parametrize(
