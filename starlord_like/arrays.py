@@ -3,7 +3,6 @@
 import hashlib
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -25,12 +24,6 @@ def aligned(*shape: int) -> Array:
     """An empty array that starts where a cache line does. Else each wide vector would straddle two."""
     memory = np.empty(math.prod(shape) + CACHE_LINE)
     return np.ndarray(shape, float, memory, -memory.ctypes.data % CACHE_LINE)
-
-
-@cache
-def identity(size: int) -> Array:
-    """The unit matrix, shared, since making a small one takes longer than using it."""
-    return np.broadcast_to(np.eye(size), (size, size))
 
 
 def short_digest(columns: Iterable[Array]) -> str:

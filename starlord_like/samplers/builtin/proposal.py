@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from starlord_like.arrays import Array, identity
+from starlord_like.arrays import Array
 from starlord_like.samplers.builtin import kernels
 from starlord_like.samplers.builtin.drawing import drawn
 from starlord_like.samplers.builtin.weights import pick
@@ -47,7 +47,7 @@ class Proposal:
     def of_curvatures(cls, weights: Array, means: Array, curvatures: Array, reach: float) -> Self:
         """Normals that have these curvatures, but are nowhere wider than `reach`."""
         # With the coordinates in reverse, the transposed factor of a precision is a lower triangle too.
-        precisions = curvatures[:, ::-1, ::-1] + identity(means.shape[1]) / reach**2
+        precisions = curvatures[:, ::-1, ::-1] + np.eye(means.shape[1]) / reach**2
         whiteners, factors = (x[:, ::-1, ::-1].transpose(0, 2, 1).copy() for x in _factorised(precisions))
         return cls(weights / weights.sum(), np.ascontiguousarray(means), factors, whiteners)
 

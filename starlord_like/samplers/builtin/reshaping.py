@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from starlord_like.arrays import Array, identity
+from starlord_like.arrays import Array
 from starlord_like.samplers.base import Density
 from starlord_like.samplers.builtin import kernels
 from starlord_like.samplers.builtin.curvature import quadratic_at
@@ -60,5 +60,5 @@ def _em_step(mixture: Proposal, points: Array, weights: Array) -> Proposal:
     trust = (evidence / (evidence + INERTIA * max(1, len(points) / EASY_SIZE) ** 2))[:, None, None]
     spreads = trust * scatter + (1 - trust) * old @ old.transpose(0, 2, 1)
     # A move of very many widths leaves a rounding error in the scatter, which this outweighs.
-    spreads += 1e-12 * np.square(shift)[:, :, None] * identity(len(points))
+    spreads += 1e-12 * np.square(shift)[:, :, None] * np.eye(len(points))
     return Proposal.of(mass, mixture.means[alive] + shift, spreads)

@@ -116,16 +116,18 @@ def survey(
         starts = best_starts(density, scatter, wave.growth * tries, count, rng)
         more = descend(density, starts, enough_steps=wave.steps)
         peaks = _peaks(peaks.finds.joined(more))
-    arms = FREE_ARMS if twins and not is_dear else wave.arms * (1 + is_intricate)
+    holds_arms = twins is not None and not is_dear
+    arms = FREE_ARMS if holds_arms else wave.arms * (1 + is_intricate)
     starts, is_moved = along_each_axis(peaks.by_mass(), arms, rng)
-    held = is_moved if twins and not is_dear else None
     if is_dear:
         leader = peaks.finds.points[peaks.finds.log_density.argmax()]
         scanned = best_along_axes(density, leader, tries, LEAST_SCOUTS // 2, rng)
         starts = np.vstack([scanned, rng.permutation(starts)[: LEAST_SCOUTS // 2]])
     if twins:
         starts = np.vstack([starts, twins(peaks.finds.points[np.argsort(-peaks.log_mass)].T, int(TWINS * count), rng)])
-    more = descend(density, starts, held=held, is_random=False, enough_steps=wave.last_steps)
+    more = descend(
+        density, starts, held=is_moved if holds_arms else None, is_random=False, enough_steps=wave.last_steps
+    )
     peaks = _peaks(peaks.finds.joined(more))
 
     wanted = int(min(COMPONENTS_PER_SCOUT * count, MOST_COMPONENTS) * min(1, EASY_SIZE / size) ** 2) + LEAST_COMPONENTS
