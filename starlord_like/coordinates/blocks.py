@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from starlord_like.arrays import Array
-from starlord_like.coordinates.chart import Chart, Layout, chart_of, leaning_on
+from starlord_like.coordinates.chart import Chart, Layout, chart_of, coordinates_of, leaning_on
 from starlord_like.coordinates.ruler import ALONG, ruled_sites
 from starlord_like.distributions.base import normal_score
 from starlord_like.graph.bounds import Span, bounds
@@ -42,69 +42,57 @@ class _Parts(NamedTuple):
     operations: int
 
 
-class _Ruling(NamedTuple):
-    """Bounds are tighter without a ruler in between, so blocks keep the plain coordinates in these rows."""
+class _Maps(NamedTuple):
+    """Bounds are tighter without a ruler or a fit of nuisances in between, so blocks keep the plain coordinates."""
 
-    rows: list[int]
     to_density: list[Node]
     from_density: list[Node]
+    coordinates: list[Node]  # the density's
 
 
 class Blocks:
     """See `Blocked` in `samplers.base`."""
 
-    def __init__(self, graph: Graph, leaves: Sequence[Node], parts: _Parts, ruling: _Ruling, known: Known) -> None:
+    def __init__(self, graph: Graph, leaves: Sequence[Node], parts: _Parts, maps: _Maps, known: Known) -> None:
         self.boxed, self.free, self.operations = parts.boxed, parts.free, parts.operations
         self.is_whole, self.is_bundled, self.is_narrowed = parts.is_whole, parts.is_bundled, parts.is_narrowed
         self.at_point = FusedProgram(graph, parts.at_point, [leaves[row] for row in parts.boxed], known)
         self._in_block = FusedProgram(graph, parts.in_block, parts.ends, known)
         self.identity = self._in_block.identity
-        self._rows, self._to_density = ruling.rows, FusedProgram(graph, ruling.to_density, leaves, known)
-        self._from_density = FusedProgram(graph, ruling.from_density, leaves, known)
+        self.to_density = FusedProgram(graph, maps.to_density, leaves, known)
+        self.from_density = FusedProgram(graph, maps.from_density, maps.coordinates, known)
         smooth_inputs = [*(leaves[row] for row in parts.free), *map(graph.leaf, _rough_leaves(len(parts.at_point) - 1))]
         self.residuals = FusedProgram(graph, parts.residuals, smooth_inputs, known)
 
     def in_block(self, ends: Array) -> Array:
         return self._in_block(ends).reshape(2, -1, ends.shape[1])
 
-    def to_density(self, points: Array) -> Array:
-        return self._with_rows(points, self._to_density)
-
-    def from_density(self, points: Array) -> Array:
-        return self._with_rows(points, self._from_density)
-
-    def _with_rows(self, points: Array, program: FusedProgram) -> Array:
-        if self._rows:
-            points = points.copy()
-            points[self._rows] = program(points)
-        return points
-
 
 def blocks_of(target: BoundTarget, layout: Layout, known: Known) -> Blocks | None:
     """None if the model has no structure to go by."""
-    if not (parts := _parts_of(target, layout._replace(ruled=frozenset()), known)):
+    if not (parts := _parts_of(target, layout.plain, known)):
         return None
-    ruling = target.graph.once((_Ruling, chart_of(target, layout).log_density, layout), lambda: _ruling(target, layout))
-    return Blocks(target.graph, target.leaves, parts, ruling, known)
+    maps = target.graph.once((_Maps, chart_of(target, layout).log_density, layout), lambda: _maps(target, layout))
+    return Blocks(target.graph, target.leaves, parts, maps, known)
 
 
-def with_rulers(target: BoundTarget, layout: Layout, known: Known) -> Layout:
-    """The layout with every ruler that applies. Draws from the blocks themselves would need its exact inverse."""
-    names = frozenset(ruled_sites(target)) - layout.pinned
-    parts = _parts_of(target, layout, known) if names else None
-    return layout if parts and not (parts.free and parts.is_bundled) else layout._replace(ruled=names)
+def is_drawn_by_blocks(target: BoundTarget, layout: Layout, known: Known) -> bool:
+    """Whether points may be drawn from the blocks themselves, which takes the plain coordinates."""
+    parts = _parts_of(target, layout, known)
+    return parts is not None and not (parts.free and parts.is_bundled)
 
 
-def _ruling(target: BoundTarget, layout: Layout) -> _Ruling:
-    graph, sites, ruling = target.graph, ruled_sites(target), _Ruling([], [], [])
-    plain = dict(zip(target.leaves, chart_of(target, layout._replace(ruled=frozenset())).values, strict=True))
+def _maps(target: BoundTarget, layout: Layout) -> _Maps:
+    graph, sites, coordinates = target.graph, ruled_sites(target), coordinates_of(target, layout)
+    plain = dict(zip(target.leaves, chart_of(target, layout.plain).values, strict=True))
+    forth = {leaf: leaf for leaf in coordinates}
+    back = dict.fromkeys(target.leaves, graph.fixed(0.0)) | forth
     for name in sorted(layout.ruled):
         (ruler, others), row = sites[name], target.parameters.index(name)
-        point = graph.substitute([*others, target.leaves[row]], plain)
-        ruling.rows.append(row)
-        ruling.to_density.append(graph.call(Interpolation(ruler.to_score, ALONG), *point))
-        ruling.from_density.append(graph.call(normal_score, target.origins[name], chart_of(target, layout).values[row]))
-    return ruling
+        leaf, value = target.leaves[row], chart_of(target, layout).values[row]
+        forth[leaf] = graph.call(Interpolation(ruler.to_score, ALONG), *graph.substitute([*others, leaf], plain))
+        back[leaf] = graph.call(normal_score, target.origins[name], value)
+    return _Maps([*forth.values()], [*back.values()], coordinates)
 
 
 def _parts_of(target: BoundTarget, layout: Layout, known: Known) -> _Parts | None:

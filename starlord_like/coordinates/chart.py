@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from starlord_like.arrays import Values
+from starlord_like.coordinates.nuisances import MOST_INTEGRATED, conditional, only_shifting, unit_nuisances
 from starlord_like.coordinates.ruler import ALONG, GIVEN, ruled_sites
 from starlord_like.distributions.base import LOG_ROOT_TWO_PI, Distribution, quantile, search_residual
 from starlord_like.graph.nodes import Data, Graph, Interpolation, Node, ancestry
@@ -26,6 +27,11 @@ class Layout(NamedTuple):
     offset: str = ""
     offset_rows: tuple[int, ...] = ()  # the residuals that it shifts
     ruled: frozenset[str] = frozenset()  # whose coordinates follow a `ruler`
+    integrated: frozenset[str] = frozenset()  # `nuisances`, whose coordinates are standard normal noise
+
+    @property
+    def plain(self) -> Layout:
+        return self._replace(ruled=frozenset(), integrated=frozenset())
 
 
 class Factor(NamedTuple):
@@ -69,6 +75,27 @@ def chart_of(target: BoundTarget, layout: Layout) -> Chart:
     return target.graph.once(key, lambda: _chart(target, layout))
 
 
+def coordinates_of(target: BoundTarget, layout: Layout) -> list[Node]:
+    """The leaves that a sampler moves."""
+    return [leaf for leaf in target.leaves if not leaf.parameters & layout.integrated]
+
+
+def integrable(target: BoundTarget, layout: Layout) -> frozenset[str]:
+    """The nuisances that only shift residuals, and enter the density in no other way."""
+    names = unit_nuisances(target) & layout.warped - layout.pinned
+
+    def find() -> frozenset[str]:
+        factors = factors_of(target, layout.pinned)
+        others = [target.log_jacobian, *(x.log for x in factors if not (x.is_measurement and x.is_straight))]
+        residuals = [residual for factor in factors for residual in factor.residuals]
+        moving = names.intersection(name for residual in residuals for name in residual.parameters)
+        found = only_shifting(target, moving.difference(*(node.parameters for node in others)), residuals)
+        is_guided = not any(x.is_blind or x.rows for x in factors) and len(residuals) > 1
+        return found if is_guided and len(found) <= min(MOST_INTEGRATED, len(target.parameters) - 1) else frozenset()
+
+    return target.graph.once((integrable, names, chart_of(target, layout).log_density), find) if names else names
+
+
 def leaning_on(target: BoundTarget, name: str) -> list[str]:
     """The parameters whose priors depend on this one."""
     return [other for other, origin in target.origins.items() if name in origin.parameters]
@@ -97,13 +124,34 @@ def _chart(target: BoundTarget, layout: Layout) -> Chart:
     nodes = [node for node in ancestry([total]) if node.parameters]
     sums = [node.operation.program for node in nodes if isinstance(node.operation, RowSum)]
     has_objects = any(isinstance(node.operation, ObjectLikelihood) for node in nodes)
-    return Chart(
+    chart = Chart(
         values=[values[leaf] for leaf in target.leaves],
         log_density=graph.total([new[total], *slopes, *more]),
         factors=[x._replace(log=new[x.log], residuals=[new[node] for node in x.residuals]) for x in factors],
         scores=scores,
         is_opaque=any(isinstance(x.operation, PythonFunction) for x in nodes) or any(x.is_periodic for x in sums),
         operations=len(nodes) + sum(x.operations for x in sums) + OPERATIONS * has_objects,
+    )
+    return _integrated(target, chart, sorted(layout.integrated)) if layout.integrated else chart
+
+
+def _integrated(target: BoundTarget, chart: Chart, names: Sequence[str]) -> Chart:
+    """From a chart in which these nuisances are their own coordinates."""
+    graph, noise, logs = target.graph, {}, []
+    for name in names:
+        leaf = target.leaves[target.parameters.index(name)]
+        noise[leaf], log_slope = _warped(graph, warp_data(name), leaf)
+        logs += [log_slope, graph.call(_less_standard_normal, leaf)]
+    fit = conditional(target, chart.residuals, noise)
+    log_density, *values = graph.substitute(
+        [chart.log_density, *chart.values], dict(zip(noise, fit.drawn, strict=True))
+    )
+    left = iter(fit.residuals)
+    return chart._replace(
+        values=values,
+        log_density=graph.total([log_density, fit.log_width, *logs]),
+        factors=[x._replace(residuals=[next(left) for _ in x.residuals]) for x in chart.factors],
+        scores=dict(zip(names, fit.best, strict=True)),
     )
 
 
@@ -142,7 +190,9 @@ def _mapped(target: BoundTarget, layout: Layout, scores: Mapping[str, Node]) -> 
     for name, origin in target.origins.items():
         if name in layout.ruled:
             continue
-        if name in layout.warped:
+        if name in layout.integrated:
+            value = scores[name]
+        elif name in layout.warped:
             value, log_slope = _warped(graph, warp_data(name), scores[name])
             factors.append(log_slope)
         else:
@@ -172,6 +222,10 @@ def _log_is_allowed(distribution: Distribution, x: Values) -> Values:
 
 def _less_log_pdf(distribution: Distribution, x: Values) -> Values:
     return -distribution.log_pdf(x)
+
+
+def _less_standard_normal(z: Values) -> Values:
+    return 0.5 * np.square(z) + LOG_ROOT_TWO_PI
 
 
 def _standard_normal(z: Values, value: Values) -> Values:

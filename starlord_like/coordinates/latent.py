@@ -7,9 +7,19 @@ from functools import cache, cached_property
 import numpy as np
 
 from starlord_like.arrays import Array
-from starlord_like.coordinates.blocks import ALL_BOXED_UP_TO, Blocks, blocks_of, with_rulers
-from starlord_like.coordinates.chart import OFFSET_WARP, Layout, chart_of, direction_data, leaning_on, warp_data
+from starlord_like.coordinates.blocks import ALL_BOXED_UP_TO, Blocks, blocks_of, is_drawn_by_blocks
+from starlord_like.coordinates.chart import (
+    OFFSET_WARP,
+    Layout,
+    chart_of,
+    coordinates_of,
+    direction_data,
+    integrable,
+    leaning_on,
+    warp_data,
+)
 from starlord_like.coordinates.offset import find_offset, sharp_probes
+from starlord_like.coordinates.ruler import ruled_sites
 from starlord_like.coordinates.tables import table_products
 from starlord_like.coordinates.warp import Warp, pinned_warp, warp_of
 from starlord_like.graph.functions import PERIODIC
@@ -29,17 +39,20 @@ class LatentSpace:
     map enters with its exact slope, so the density still integrates to the evidence.
     """
 
-    def __init__(self, target: BoundTarget, *, pin: bool = True) -> None:
-        self.size, self._target = len(target.parameters), target
+    def __init__(self, target: BoundTarget, *, pin: bool = True, noise: np.random.Generator | None = None) -> None:
+        """With a source of `noise`, for a sampler that can take it, some `nuisances` may be integrated out."""
+        self._target, self._noise = target, noise
         origins = {name: target.known[origin] for name, origin in target.origins.items() if not origin.parameters}
         warps = {name: warp for name, origin in origins.items() if (warp := warp_of(origin))}
         sharper = {name: own for name, warp in warps.items() if pin and (own := _pinned_warp(target, name, warp))}
         self._layout = Layout(frozenset(warps), frozenset(sharper))
         self._known = target.known.with_more(_tables(warps | sharper))
-        self._flatten()
-        self._layout = with_rulers(target, self._layout, self._known)
+        if not (noise and self._integrate()):
+            self._flatten()
+            self._add_rulers()
 
-        chart = chart_of(target, self._layout)
+        chart, self._coordinates = chart_of(target, self._layout), coordinates_of(target, self._layout)
+        self.size, self.is_noisy = len(self._coordinates), bool(self._layout.integrated)
         blind, residuals = [factor.log for factor in chart.factors if factor.is_blind], chart.residuals
         # A lone residual may be a whole log likelihood in disguise, whose slope says nothing of its curvature.
         self._tables = [factor.rows for factor in chart.factors if factor.rows]
@@ -48,13 +61,15 @@ class LatentSpace:
         self.is_partly_blind, self.is_opaque = bool(blind), chart.is_opaque or any(x.is_blind for x in chart.factors)
         self.operations, self.has_tables = chart.operations, bool(self._tables)
         self._guiding = target.graph.total(blind), *residuals, *chart.scores.values()
-        self._values, self._density = chart.values, self._program([chart.log_density, *chart.values])
+        inputs = [*self._coordinates, *(leaf for leaf in target.leaves if leaf not in self._coordinates)]
+        self._values, self._inputs = chart.values, inputs
+        self._density = FusedProgram(target.graph, [chart.log_density, *chart.values], inputs, self._known)
 
     def log_density(self, z: Array) -> Array:
-        return finite_or_impossible(self._density(z, slice(1))[0])
+        return finite_or_impossible(self._density(self._with_noise(z, None), slice(1))[0])
 
     def evaluated(self, z: Array) -> tuple[Array, Array]:
-        rows = self._density(z)
+        rows = self._density(self._with_noise(z, self._noise))
         return finite_or_impossible(rows[0]), rows[1:]
 
     def guides(self, z: Array) -> tuple[Array, Array]:
@@ -66,33 +81,64 @@ class LatentSpace:
         return table_products(self._tables, self._target.parameters, points)
 
     def to_parameters(self, z: Array) -> Array:
-        return self._parameters(z)
+        return self._parameters(self._with_noise(z, None))
 
     def blocks(self) -> Blocks | None:
         return blocks_of(self._target, self._layout, self._known)
 
     @cached_property
     def _parameters(self) -> FusedProgram:
-        return self._program(self._values)
+        return FusedProgram(self._target.graph, self._values, self._inputs, self._known)
 
     @cached_property
     def _guides(self) -> FusedProgram:
-        return self._program(self._guiding)
+        return FusedProgram(self._target.graph, self._guiding, self._coordinates, self._known)
 
     def _program(self, results: Sequence[Node]) -> FusedProgram:
         return FusedProgram(self._target.graph, results, self._target.leaves, self._known)
+
+    def _with_noise(self, z: Array, rng: np.random.Generator | None) -> Array:
+        if not self.is_noisy:
+            return z
+        points = np.empty((len(self._inputs), z.shape[1]))
+        points[: self.size] = z
+        if rng:
+            rng.standard_normal(out=points[self.size :])
+        else:
+            points[self.size :] = 0
+        return points
+
+    def _add_rulers(self) -> None:
+        names = frozenset(ruled_sites(self._target)) - self._layout.pinned
+        if names and not is_drawn_by_blocks(self._target, self._layout, self._known):
+            self._layout = self._layout._replace(ruled=names)
+
+    def _integrate(self) -> bool:
+        """Unless that would leave an offset, which matters more."""
+        target = self._target
+        if not (names := integrable(target, self._layout)) or is_drawn_by_blocks(target, self._layout, self._known):
+            return False
+        layout = self._layout._replace(integrated=names)
+        chart = chart_of(target, layout)
+        rows = [target.parameters.index(name) for name in self._offset_candidates(chart.residuals)]
+        probes = _probes(len(target.parameters))
+        if rows and sharp_probes(self._program([*chart.residuals, *chart.scores.values()]), rows, probes):
+            return False
+        self._add_rulers()
+        self._layout = self._layout._replace(integrated=names)
+        return True
 
     def _flatten(self) -> None:
         """Measure the first parameter that proves to be an offset from its best value."""
         target, plain = self._target, chart_of(self._target, self._layout)
         # An offset is fitted by least squares. Where that would not be exact, bounds are the safer way.
-        is_better_boxed = self.size <= ALL_BOXED_UP_TO and not all(
+        is_better_boxed = len(target.parameters) <= ALL_BOXED_UP_TO and not all(
             x.is_straight and not x.is_blind for x in plain.factors
         )
         if is_better_boxed or not (names := self._offset_candidates(plain.residuals)):
             return
         rows = [target.parameters.index(name) for name in names]
-        sharp = sharp_probes(self._program(plain.residuals), rows, _probes(self.size))
+        sharp = sharp_probes(self._program(plain.residuals), rows, _probes(len(target.parameters)))
         for row, probes in sharp.items():
             # The best value must depend on the other coordinates alone, so priors that lean on the offset are drawn
             # as if it were at its median. Their true density then enters as any other warped prior's does.
@@ -104,7 +150,7 @@ class LatentSpace:
             known = self._known.with_more(_tables({other: warp for other, warp in frozen.items() if warp}))
             residuals = FusedProgram(target.graph, chart_of(target, layout).residuals, target.leaves, known)
             if (offset := find_offset(residuals, row, probes)) and not (
-                offset.has_valley and self.size <= ALL_BOXED_UP_TO
+                offset.has_valley and len(target.parameters) <= ALL_BOXED_UP_TO
             ):
                 self._layout = layout._replace(offset=name, offset_rows=offset.rows)
                 direction = dict(zip(map(direction_data, offset.rows), offset.direction, strict=True))
@@ -121,7 +167,7 @@ class LatentSpace:
 
     def _frozen_warp(self, name: str, row: int, values: Sequence[Node]) -> Warp | None:
         """The warp of a prior as it is at the median, or None if that leaves out what it allows as `row` moves."""
-        scores = np.hstack([np.zeros((self.size, 1)), _probes(self.size)])
+        scores = np.hstack([np.zeros((len(self._target.parameters), 1)), _probes(len(self._target.parameters))])
         scores[row, 1:] = np.linspace(-4, 4, scores.shape[1] - 1)
         points, prior_at = self._program(values)(scores), self._target.program(self._target.origins[name]).run
         with np.errstate(all="ignore"):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -18,7 +18,7 @@ from starlord_like.model.coverage import coverage
 from starlord_like.model.model import Model
 from starlord_like.model.python_parts import JointNormal
 from starlord_like.model.target import Term
-from starlord_like.samplers.base import DEFAULT_ESS, NoSupportError, Progress, Sample, no_progress
+from starlord_like.samplers.base import DEFAULT_ESS, NoSupportError, Progress, Sample, TooNoisyError, no_progress
 
 _PRIOR_DRAWS = 20_000
 
@@ -35,12 +35,22 @@ def sample_target(target: BoundTarget, settings: Settings, progress: Progress = 
         # A sharp term can pin its parameter to values off the grid. Then the search starts from the bare prior.
         for pin in (True, False):
             with suppress(NoSupportError):
-                space = LatentSpace(constrained, pin=pin)
-                sample = SAMPLERS[settings.sampler].load()(space, rng, settings.ess, progress, **settings.options)
+                sample = _sampled(constrained, settings, progress, rng, pin=pin)
                 return sample, _with_the_rest(sample.values, constrained, target, rng)
     raise coverage(target).fault or FitError(
         "the posterior fills too little of the prior to be found. Narrow the priors."
     )
+
+
+def _sampled(
+    target: BoundTarget, settings: Settings, progress: Progress, rng: np.random.Generator, *, pin: bool
+) -> Sample:
+    sampler = SAMPLERS[settings.sampler]
+    run = partial(sampler.load(), rng=rng, ess=settings.ess, progress=progress, **settings.options)
+    try:
+        return run(LatentSpace(target, pin=pin, noise=rng if sampler.takes_noise else None))
+    except TooNoisyError:
+        return run(LatentSpace(target, pin=pin))
 
 
 @contextmanager

@@ -22,6 +22,7 @@ class Sampler:
     module: str
     options: Mapping[str, str]  # our name for each key of a model file
     without_effect: str  # Starlord's keys that have no counterpart here
+    takes_noise: bool = False  # whether a density that is right on average will do
 
     def load(self) -> Callable[..., Sample]:
         return import_module(f"starlord_like.samplers.{self.module}").sample
@@ -33,6 +34,7 @@ SAMPLERS = {
         {},
         "init.nwalkers run.n_samples run.burn_in run.thin run.alpha run.metropolis_frac run.metropolis_presamples "
         "run.adaptive_pgr_thresh run.max_adapt_iter run.progress",
+        takes_noise=True,
     ),
     "emcee": Sampler(
         "ensemble",

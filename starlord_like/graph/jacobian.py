@@ -47,11 +47,11 @@ _PARTIALS: dict[object, Sequence[Callable[..., Values]]] = {
 
 def log_jacobian(graph: Graph, values: Sequence[Node], parameters: Sequence[str]) -> Node:
     """log |det ∂values/∂parameters|."""
-    entries = [_derivative(graph, value, parameter) for value in values for parameter in parameters]
+    entries = [derivative(graph, value, parameter) for value in values for parameter in parameters]
     return graph.call(_log_abs_determinant, *entries)
 
 
-def _derivative(graph: Graph, value: Node, parameter: str) -> Node:
+def derivative(graph: Graph, value: Node, parameter: str) -> Node:
     slopes: dict[Node, Node] = {}
     for node in _smooth_ancestry(value, parameter):
         if isinstance(node.operation, Parameter):

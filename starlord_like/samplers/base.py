@@ -58,6 +58,7 @@ class Density(Guided, Protocol):
     size: int
     operations: int  # about how many a point takes
     is_opaque: bool  # whether it has Python code, or a term that may have several peaks
+    is_noisy: bool  # whether `evaluated` is right only on average, and `log_density` only roughly
 
     def log_density(self, z: Array) -> Array:
         """Prior × likelihood at points with one row per coordinate. Never NaN."""
@@ -82,6 +83,10 @@ def no_progress(_done: int, _total: int) -> None:
 
 class NoSupportError(FitError):
     """The density was zero at every point tried."""
+
+
+class TooNoisyError(FitError):
+    """A noisy density varies too much between evaluations to be worth sampling."""
 
 
 @dataclass(frozen=True)

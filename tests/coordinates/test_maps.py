@@ -68,7 +68,7 @@ def sampled(target):
 def test_a_ruler_straightens_a_dwarfs_arc_and_changes_no_answer(monkeypatch):
     target = sl.star_model(DWARF | {"Av_max": 0.02}, raw_models=True, priors={"age": ["uniform", 0.3, 13]}).compile()
     ruled, ruled_efficiency = sampled(target)
-    monkeypatch.setattr(latent, "with_rulers", lambda _target, layout, _known: layout)
+    monkeypatch.setattr(latent, "ruled_sites", lambda _target: {})
     plain, plain_efficiency = sampled(target)
     assert ruled_efficiency > 2 * plain_efficiency
     assert ruled.log_evidence == pytest.approx(plain.log_evidence, abs=0.06)

@@ -27,7 +27,7 @@ def twin_starts(
     is_reached[atlas.tree.leaves_at(cube.to_cube(peaks[blocks.boxed]))] = True
     chosen = best[~is_reached[atlas.numbers[best]]][:count]
 
-    which, points = np.repeat(chosen, TRIES), np.empty((density.size, TRIES * len(chosen)))
+    which, points = np.repeat(chosen, TRIES), np.empty((len(peaks), TRIES * len(chosen)))
     points[blocks.boxed] = cube.from_cube(leaves.drawn_in(which, rng))
     points[blocks.free] = anchors.centres(appraisal.anchor[which])
     points = blocks.to_density(points)

@@ -12,7 +12,14 @@ from starlord_like.samplers.base import Density, has_dear_points
 from starlord_like.samplers.builtin import probes
 from starlord_like.samplers.builtin.descent import DEPTH, Finds, descend
 from starlord_like.samplers.builtin.proposal import Proposal
-from starlord_like.samplers.builtin.starts import Scatter, along_each_axis, best_along_axes, best_starts, over_prior
+from starlord_like.samplers.builtin.starts import (
+    Scatter,
+    along_each_axis,
+    best_along_axes,
+    best_starts,
+    into_bends,
+    over_prior,
+)
 from starlord_like.samplers.builtin.weights import guardians, pick
 
 
@@ -117,8 +124,10 @@ def survey(
         more = descend(density, starts, enough_steps=wave.steps)
         peaks = _peaks(peaks.finds.joined(more))
     holds_arms = twins is not None and not is_dear
-    arms = FREE_ARMS if holds_arms else wave.arms * (1 + is_intricate)
-    starts, is_moved = along_each_axis(peaks.by_mass(), arms, rng)
+    if holds_arms:
+        starts, is_moved, _ = into_bends(density, peaks.by_mass(), FREE_ARMS, rng)
+    else:
+        starts, is_moved, _ = along_each_axis(peaks.by_mass(), wave.arms * (1 + is_intricate), rng)
     if is_dear:
         leader = peaks.finds.points[peaks.finds.log_density.argmax()]
         scanned = best_along_axes(density, leader, tries, LEAST_SCOUTS // 2, rng)

@@ -1,17 +1,21 @@
 """Where scouts start: among the best of many points from all over the prior, or all over a grid."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from starlord_like.arrays import Array
 from starlord_like.samplers.base import Density, NoSupportError
 from starlord_like.samplers.builtin.proposal import Proposal
+from starlord_like.samplers.builtin.weights import copies
 
 SPREAD = 1.1  # in units of the prior's width,
 EASY_SIZE = 8  # and closer to 1 in more dimensions than these
 CANDIDATES_PER_SCOUT = 2  # more would spread the scouts wider, and fewer start them closer
 NEAREST_ARM, FARTHEST_ARM, NEAREST_MOVE = 1.2, 2.7, 0.003
+WIDE, LEAST_ARM_SHARE = 0.8, 0.15  # in the prior's widths; and the share of arms that the narrowest axis gets
+NO_DIFFERENCE = 1.0  # in the log likelihood
 MOST_POINTS = 1 << 20  # where most of the prior is ruled out
 
 type Scatter = Callable[[int, np.random.Generator], Array]  # about so many points, with one row per coordinate
@@ -21,18 +25,40 @@ def over_prior(size: int, count: int, rng: np.random.Generator) -> Array:
     return (1 + (SPREAD - 1) * min(1, EASY_SIZE / size)) * rng.standard_normal((size, count))
 
 
-def along_each_axis(peaks: Proposal, turns: int, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Peaks, one to a row, each with one coordinate moved far out in its prior, and which that is.
+class Arms(NamedTuple):
+    """Peaks, one to a row, each with one coordinate moved far out in its prior.
 
     A ridge may well reach that far, or another peak lie there.
     """
+
+    starts: Array
+    is_moved: Array
+    peaks: Array  # that they were moved from
+
+    def taken(self, which: Array) -> Arms:
+        return Arms(*(field[which] for field in self))
+
+
+def along_each_axis(peaks: Proposal, turns: int, rng: np.random.Generator) -> Arms:
     size = peaks.means.shape[1]
     reaches = np.linspace(NEAREST_ARM, FARTHEST_ARM, turns + 1)
     places = rng.uniform(reaches[:-1], reaches[1:], (2, size, turns)) * [[[1]], [[-1]]]
-    starts = peaks.means[rng.choice(len(peaks), places.size, p=peaks.weights)]
+    origins = peaks.means[rng.choice(len(peaks), places.size, p=peaks.weights)]
     is_moved = np.indices(places.shape)[1].reshape(-1, 1) == np.arange(size)
-    starts[is_moved] = places.reshape(-1)
-    return starts, is_moved
+    return Arms(np.where(is_moved, places.reshape(-1, 1), origins), is_moved, origins)
+
+
+def into_bends(density: Density, peaks: Proposal, turns: int, rng: np.random.Generator) -> Arms:
+    """The arms on which a scout has something to find.
+
+    Few go along an axis where the peaks are narrow, and none where the move makes no difference to the likelihood.
+    """
+    arms = along_each_axis(peaks, turns, rng)
+    widths = np.sqrt(peaks.weights @ np.square(peaks.factors).sum(axis=2))
+    arms = arms.taken(copies(np.clip(arms.is_moved @ widths / WIDE, LEAST_ARM_SHARE, 1), rng) > 0)
+    both = np.vstack([arms.starts, arms.peaks]).T
+    after, before = (density.log_density(both) + 0.5 * np.square(both).sum(axis=0)).reshape(2, -1)
+    return arms.taken(~(np.abs(after - before) < NO_DIFFERENCE))
 
 
 def best_along_axes(density: Density, point: Array, tries: int, count: int, rng: np.random.Generator) -> Array:

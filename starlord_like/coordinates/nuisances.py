@@ -1,0 +1,110 @@
+"""Integrating out the nuisances that only shift the residuals, as a star's errors of scale do.
+
+Given the other parameters, their posterior is nearly a normal that least squares finds. So each point draws them from
+that by itself, and its density is divided by the draw's. On average this is exactly the density of the others alone,
+and a sampler has fewer and straighter dimensions to learn.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import reduce
+from operator import add, mul
+from typing import NamedTuple
+
+import numpy as np
+
+from starlord_like.arrays import Values
+from starlord_like.graph.jacobian import derivative
+from starlord_like.graph.lowering import lowered
+from starlord_like.graph.nodes import Graph, Node, ancestry
+from starlord_like.graph.tracing import Traced
+from starlord_like.model.bound import BoundTarget
+from starlord_like.model.lists import Named
+
+MOST_INTEGRATED = 6  # since the work for each point grows as the cube
+_SYMMETRIC = ("normal", "student_t")
+
+type Entry = Traced | None  # None where it is zero for every point
+
+
+class Conditional(NamedTuple):
+    """The nuisances' fit at a point of the other parameters."""
+
+    best: list[Node]
+    residuals: list[Node]  # that are left at the best values
+    drawn: list[Node]
+    log_width: Node  # of the draws, against the noise that they are made from
+
+
+def unit_nuisances(target: BoundTarget) -> frozenset[str]:
+    """Those whose priors are bells of centre 0 and scale 1, and on which no other prior depends."""
+    leaned_on = frozenset[str]().union(*(origin.parameters for origin in target.origins.values()))
+    return frozenset(
+        prior.label
+        for prior in target.priors
+        if prior.on_parameter and prior.label in target.model.nuisances and prior.label not in leaned_on
+        if isinstance(listed := prior.listed, Named) and listed.family.name in _SYMMETRIC
+        if not prior.distribution.parameters and tuple(listed.arguments[-2:]) == (0, 1)
+    )
+
+
+def only_shifting(target: BoundTarget, names: frozenset[str], residuals: Sequence[Node]) -> frozenset[str]:
+    """Those that reach the residuals only through sums, factors and exponentials, so that a slope describes them."""
+    bent = set[str]()
+    for node in ancestry(lowered(target.graph, residuals, target.known)):
+        moved = [x.parameters & names for x in node.arguments]
+        if node.operation is np.divide:
+            bent |= moved[1]
+        elif node.operation not in (np.add, np.subtract, np.exp) and not (
+            node.operation is np.multiply and not all(moved)
+        ):
+            bent.update(*moved)
+    return names - bent
+
+
+def conditional(target: BoundTarget, residuals: Sequence[Node], noise: Mapping[Node, Node]) -> Conditional:
+    """`noise` has, for the leaf of each nuisance, a draw from its prior. The fit takes that prior for a unit normal."""
+    graph, zero = target.graph, dict.fromkeys(noise, target.graph.fixed(0.0))
+    residuals = lowered(graph, residuals, target.known)
+    misses = [Traced(graph, node) for node in graph.substitute(residuals, zero)]
+    slopes = [[_slope(graph, residual, leaf, zero) for residual in residuals] for leaf in noise]
+
+    # Cholesky's method, in which the pull of the misses as a last row comes out divided by the factor.
+    factor: list[list[Entry]] = []
+    widths: list[Traced] = []
+    for i, row in enumerate([*slopes, misses]):
+        factor.append(own := [])
+        for j, column in enumerate(slopes[: i + 1]):
+            total = _less(_dot(row, column), _dot(own, factor[j]))
+            if j < i:
+                own.append(None if total is None else total * widths[j])
+            else:
+                widths.append(1.0 / np.sqrt(1.0 + total))
+
+    def solved(right: Sequence[Values]) -> list[Traced]:
+        later: list[Traced] = []
+        for i in reversed(range(len(widths))):
+            later.insert(0, _less(right[i], _dot((row[i] for row in factor[i + 1 : -1]), later)) * widths[i])
+        return later
+
+    best = solved([_less(None, pull) for pull in factor[-1]])
+    left = [
+        miss if (move := _dot(row, best)) is None else miss + move for miss, *row in zip(misses, *slopes, strict=True)
+    ]
+    drawn = solved([_less(Traced(graph, x), pull) for x, pull in zip(noise.values(), factor[-1], strict=True)])
+    log_width = graph.call(np.log, reduce(mul, widths).node)
+    return Conditional([x.node for x in best], [x.node for x in left], [x.node for x in drawn], log_width)
+
+
+def _slope(graph: Graph, residual: Node, leaf: Node, at: Mapping[Node, Node]) -> Entry:
+    if not leaf.parameters <= residual.parameters:
+        return None
+    return Traced(graph, *graph.substitute([derivative(graph, residual, *leaf.parameters)], at))
+
+
+def _dot(row: Iterable[Entry], column: Iterable[Entry]) -> Values:
+    products = [a * b for a, b in zip(row, column, strict=False) if a is not None and b is not None]
+    return reduce(add, products) if products else None
+
+
+def _less(a: Entry, b: Entry) -> Values:
+    return a if b is None else -b if a is None else a - b
