@@ -118,15 +118,16 @@ def _chart(target: BoundTarget, layout: Layout) -> Chart:
         (scores[other],) = graph.substitute([graph.call(search_residual, target.origins[other], z[other])], values)
 
     priors = [prior.log_pdf for prior in target.priors if not prior.on_parameter or prior.label in layout.warped]
-    total = graph.total([*priors, target.log_jacobian, target.log_like_node])
-    old = [total, *(node for factor in factors for node in (factor.log, *factor.residuals))]
+    logs = [*priors, target.log_jacobian, *(term.log_like for term in target.terms)]
+    old = [*logs, *(node for factor in factors for node in (factor.log, *factor.residuals))]
     new = dict(zip(old, graph.substitute(old, values), strict=True))
-    nodes = [node for node in ancestry([total]) if node.parameters]
+    nodes = [node for node in ancestry(logs) if node.parameters]
     sums = [node.operation.program for node in nodes if isinstance(node.operation, RowSum)]
     has_objects = any(isinstance(node.operation, ObjectLikelihood) for node in nodes)
     chart = Chart(
         values=[values[leaf] for leaf in target.leaves],
-        log_density=graph.total([new[total], *slopes, *more]),
+        # With the terms of fewest parameters first, few values have to wait for the lookups.
+        log_density=graph.total(sorted([*map(new.__getitem__, logs), *slopes, *more], key=lambda x: len(x.parameters))),
         factors=[x._replace(log=new[x.log], residuals=[new[node] for node in x.residuals]) for x in factors],
         scores=scores,
         is_opaque=any(isinstance(x.operation, PythonFunction) for x in nodes) or any(x.is_periodic for x in sums),
@@ -138,10 +139,12 @@ def _chart(target: BoundTarget, layout: Layout) -> Chart:
 def _integrated(target: BoundTarget, chart: Chart, names: Sequence[str]) -> Chart:
     """From a chart in which these nuisances are their own coordinates."""
     graph, noise, logs = target.graph, {}, []
+    laws = {prior.label: prior.listed for prior in target.priors if prior.on_parameter}
     for name in names:
-        leaf = target.leaves[target.parameters.index(name)]
-        noise[leaf], log_slope = _warped(graph, warp_data(name), leaf)
-        logs += [log_slope, graph.call(_less_standard_normal, leaf)]
+        leaf, law = target.leaves[target.parameters.index(name)], laws[name]
+        is_normal = isinstance(law, Named) and law.family.name == "normal"
+        noise[leaf], *log_slope = [leaf] if is_normal else _warped(graph, warp_data(name), leaf)
+        logs += [*log_slope, graph.call(_less_standard_normal, leaf)]
     fit = conditional(target, chart.residuals, noise)
     log_density, *values = graph.substitute(
         [chart.log_density, *chart.values], dict(zip(noise, fit.drawn, strict=True))
@@ -149,7 +152,7 @@ def _integrated(target: BoundTarget, chart: Chart, names: Sequence[str]) -> Char
     left = iter(fit.residuals)
     return chart._replace(
         values=values,
-        log_density=graph.total([log_density, fit.log_width, *logs]),
+        log_density=graph.total([*logs, fit.log_width, log_density]),
         factors=[x._replace(residuals=[next(left) for _ in x.residuals]) for x in chart.factors],
         scores=dict(zip(names, fit.best, strict=True)),
     )

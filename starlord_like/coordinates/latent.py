@@ -18,6 +18,7 @@ from starlord_like.coordinates.chart import (
     leaning_on,
     warp_data,
 )
+from starlord_like.coordinates.nuisances import standard_noise
 from starlord_like.coordinates.offset import find_offset, sharp_probes
 from starlord_like.coordinates.ruler import ruled_sites
 from starlord_like.coordinates.tables import table_products
@@ -66,10 +67,10 @@ class LatentSpace:
         self._density = FusedProgram(target.graph, [chart.log_density, *chart.values], inputs, self._known)
 
     def log_density(self, z: Array) -> Array:
-        return finite_or_impossible(self._density(self._with_noise(z, None), slice(1))[0])
+        return finite_or_impossible(self._density(z, slice(1), self._noise_for(z, None))[0])
 
     def evaluated(self, z: Array) -> tuple[Array, Array]:
-        rows = self._density(self._with_noise(z, self._noise))
+        rows = self._density(z, more=self._noise_for(z, self._noise))
         return finite_or_impossible(rows[0]), rows[1:]
 
     def guides(self, z: Array) -> tuple[Array, Array]:
@@ -81,7 +82,7 @@ class LatentSpace:
         return table_products(self._tables, self._target.parameters, points)
 
     def to_parameters(self, z: Array) -> Array:
-        return self._parameters(self._with_noise(z, None))
+        return self._parameters(z, more=self._noise_for(z, None))
 
     def blocks(self) -> Blocks | None:
         return blocks_of(self._target, self._layout, self._known)
@@ -97,16 +98,8 @@ class LatentSpace:
     def _program(self, results: Sequence[Node]) -> FusedProgram:
         return FusedProgram(self._target.graph, results, self._target.leaves, self._known)
 
-    def _with_noise(self, z: Array, rng: np.random.Generator | None) -> Array:
-        if not self.is_noisy:
-            return z
-        points = np.empty((len(self._inputs), z.shape[1]))
-        points[: self.size] = z
-        if rng:
-            rng.standard_normal(out=points[self.size :])
-        else:
-            points[self.size :] = 0
-        return points
+    def _noise_for(self, z: Array, rng: np.random.Generator | None) -> list[Array]:
+        return standard_noise(len(self._inputs) - self.size, z.shape[1], rng) if self.is_noisy else []
 
     def _add_rulers(self) -> None:
         names = frozenset(ruled_sites(self._target)) - self._layout.pinned

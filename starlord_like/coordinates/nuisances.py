@@ -6,13 +6,14 @@ and a sampler has fewer and straighter dimensions to learn.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import reduce
+from functools import cache, reduce
 from operator import add, mul
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
-from starlord_like.arrays import Values
+from starlord_like.arrays import Array, Values
 from starlord_like.graph.jacobian import derivative
 from starlord_like.graph.lowering import lowered
 from starlord_like.graph.nodes import Graph, Node, ancestry
@@ -21,6 +22,7 @@ from starlord_like.model.bound import BoundTarget
 from starlord_like.model.lists import Named
 
 MOST_INTEGRATED = 6  # since the work for each point grows as the cube
+_NOISE_LEVELS = 1 << 16
 _SYMMETRIC = ("normal", "student_t")
 
 type Entry = Traced | None  # None where it is zero for every point
@@ -93,6 +95,21 @@ def conditional(target: BoundTarget, residuals: Sequence[Node], noise: Mapping[N
     drawn = solved([_less(Traced(graph, x), pull) for x, pull in zip(noise.values(), factor[-1], strict=True)])
     log_width = graph.call(np.log, reduce(mul, widths).node)
     return Conditional([x.node for x in best], [x.node for x in left], [x.node for x in drawn], log_width)
+
+
+def standard_noise(rows: int, count: int, rng: np.random.Generator | None) -> list[Array]:
+    """Rows of standard normal numbers, or without `rng` of zeros. Each is a random stretch of one shuffled table."""
+    if rng is None:
+        return [np.zeros(count)] * rows
+    if count > _NOISE_LEVELS:
+        return list(rng.standard_normal((rows, count)))
+    return [_noise_table()[start : start + count] for start in rng.integers(_NOISE_LEVELS, size=rows).tolist()]
+
+
+@cache
+def _noise_table() -> Array:
+    levels = special.ndtri((np.random.default_rng(0).permutation(_NOISE_LEVELS) + 0.5) / _NOISE_LEVELS)
+    return np.tile(levels, 2)
 
 
 def _slope(graph: Graph, residual: Node, leaf: Node, at: Mapping[Node, Node]) -> Entry:

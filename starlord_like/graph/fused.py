@@ -39,6 +39,7 @@ class _Plan(NamedTuple):
     steps: list[Tape | _Site | Node]
     rows: dict[Node, int]
     results: Array
+    are_results_adjacent: bool
     numbers: list[Node]
     tables: list[int]  # those of the numbers that are arrays
     constants: list[Node]  # all that must be known, in order
@@ -72,18 +73,22 @@ class FusedProgram:
         """Equal for two programs that do the same, also if they come from different models."""
         return self._plan.identity, self._numbers.tobytes()
 
-    def __call__(self, points: Array, which: slice = slice(None)) -> Array:
-        """One row per result, or for some of them, at points with one row per input."""
+    def __call__(self, points: Array, which: slice = slice(None), more: Sequence[Array] = ()) -> Array:
+        """One row per result, or for some of them, at points with one row per input. `more` has further such rows."""
         (size, total), rows = points.shape, self._results[which]
         if self._board.shape[1] <= min(total, self._block):
             self._board = self.board(min(total, self._block))
         board, results = self._board, np.empty((len(rows), total))
+        # A slice spares a copy.
+        places = slice(rows[0], rows[-1] + 1) if self._plan.are_results_adjacent else rows
         for start in range(0, total, self._block):
             count = min(total - start, self._block)
             board[:size, :count] = points[:, start : start + count]
+            for row, values in enumerate(more, size):
+                board[row, :count] = values[start : start + count]
             for step in self._steps:
                 step(board, count)
-            results[:, start : start + count] = board[rows, :count]
+            results[:, start : start + count] = board[places, :count]
         return results
 
     def board(self, count: int) -> Array:
@@ -150,8 +155,9 @@ def _planned(graph: Graph, results: Sequence[Node], inputs: Sequence[Node], know
     tables = [place for node, place in numbers.items() if np.ndim(known[node])]
     constants = [node for node in everything if not node.parameters]
     places = [rows[node] for node in results]
+    are_adjacent = bool(places) and places == [*range(places[0], places[0] + len(places))]
     identity = *map(_identity, steps), *places
-    return _Plan(steps, rows, np.array(places, np.intp), list(numbers), tables, constants, identity)
+    return _Plan(steps, rows, np.array(places, np.intp), are_adjacent, list(numbers), tables, constants, identity)
 
 
 def _identity(step: Tape | _Site | Node) -> Hashable:

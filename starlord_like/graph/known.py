@@ -1,6 +1,7 @@
 """The values of a graph's nodes that depend on no parameter, for one object's data."""
 
 from collections.abc import Iterable, Mapping
+from itertools import filterfalse
 
 import numpy as np
 
@@ -22,15 +23,18 @@ class Known(dict[Node, Values]):
     def settle(self, nodes: Iterable[Node]) -> None:
         """Work these out now. Each must come after its arguments."""
         with np.errstate(all="ignore"):
-            for node in nodes:
-                if node in self:
-                    continue
-                if node.arguments or callable(node.operation):
-                    self[node] = as_numpy(computed(node.operation, [*map(self.__getitem__, node.arguments)]))
-                elif isinstance(node.operation, Data):
-                    self[node] = as_numpy(self._data[node.operation.name])
-                elif isinstance(node.operation, Fixed):
-                    self[node] = node.operation.value
+            for node in filterfalse(self.__contains__, nodes):
+                operation, arguments = node.operation, node.arguments
+                if operation is np.multiply:  # on single numbers, an operator is ten times as fast as its ufunc
+                    self[node] = self[arguments[0]] * self[arguments[1]]
+                elif operation is np.add:
+                    self[node] = self[arguments[0]] + self[arguments[1]]
+                elif isinstance(operation, Fixed):
+                    self[node] = operation.value
+                elif isinstance(operation, Data):
+                    self[node] = as_numpy(self._data[operation.name])
+                else:
+                    self[node] = as_numpy(computed(operation, [*map(self.__getitem__, arguments)]))
 
     def with_more(self, data: Mapping[str, Values]) -> Known:
         """With further data, under new names."""

@@ -8,14 +8,10 @@ import numpy as np
 
 from starlord_like.arrays import Array, Values
 from starlord_like.graph import tape_kernel as kernel
+from starlord_like.graph.folding import affine, folded, linear, product
 from starlord_like.graph.nodes import Graph, Node, ancestry
 from starlord_like.graph.piecewise import piece_log_slope, piece_value
 from starlord_like.graph.tracing import Traced
-
-
-def affine(x: Values, scale: Values, shift: Values) -> Values:
-    """`scale` and `shift` depend on no parameter."""
-    return x * scale + shift
 
 
 def times(a: Values, b: Values) -> Values:
@@ -23,11 +19,12 @@ def times(a: Values, b: Values) -> Values:
     return np.where((a == 0) | (b == 0), 0.0, a * b)
 
 
-_BY_NUMPY_NAME = "add subtract multiply divide sqrt abs maximum fmax minimum fmin less less_equal equal where "
+_BY_NUMPY_NAME = "divide sqrt abs maximum fmax minimum fmin less less_equal equal where "
 _BY_NUMPY_NAME += "exp expm1 log log1p logaddexp"
+_OWN = affine, linear, product, times, piece_value, piece_log_slope
 CODES: dict[object, int] = {
     **{getattr(np, name): getattr(kernel, name.upper()) for name in _BY_NUMPY_NAME.split()},
-    **{own: getattr(kernel, own.__name__.upper()) for own in (affine, times, piece_value, piece_log_slope)},
+    **{own: getattr(kernel, own.__name__.upper()) for own in _OWN},
 }
 # These stay whole until now, because their bounds are tighter than those of their parts.
 _IN_PARTS: dict[object, Callable[..., Values]] = {
@@ -36,8 +33,9 @@ _IN_PARTS: dict[object, Callable[..., Values]] = {
     np.isfinite: lambda x: np.abs(x) < np.inf,
 }
 # The arguments that an instruction reads from the numbers, and not from a register.
-_NUMBER_ARGUMENTS = {kernel.AFFINE: (1, 2), kernel.PIECE_VALUE: (0,), kernel.PIECE_LOG_SLOPE: (0,)}
-_FIELDS = 5
+_NUMBER_ARGUMENTS = {kernel.AFFINE: (1, 2), kernel.LINEAR: (2, 3, 4), kernel.PRODUCT: (2, 3)}
+_NUMBER_ARGUMENTS |= {kernel.PIECE_VALUE: (0,), kernel.PIECE_LOG_SLOPE: (0,)}
+_FIELDS = 7
 
 
 class Tape(NamedTuple):
@@ -53,25 +51,8 @@ def as_instructions(graph: Graph, nodes: Sequence[Node]) -> list[Node]:
             new = graph.like(node, [done[argument] for argument in node.arguments])
             if new.parameters and (spelling := _IN_PARTS.get(new.operation)):
                 new = spelling(*(Traced(graph, argument) for argument in new.arguments)).node
-            done[node] = _as_affine(graph, new) if new.parameters else new
+            done[node] = folded(graph, new) if new.parameters else new
     return [done[node] for node in nodes]
-
-
-def _as_affine(graph: Graph, node: Node) -> Node:
-    operation = node.operation
-    if operation not in (np.add, np.subtract, np.multiply, np.divide) or all(x.parameters for x in node.arguments):
-        return node
-    first, second = node.arguments
-    x, number = (first, second) if first.parameters else (second, first)
-    if operation is np.multiply:
-        return graph.call(affine, x, number, 0.0)
-    if operation is np.divide:
-        return graph.call(affine, x, graph.call(np.divide, 1.0, number), 0.0) if x is first else node
-    if operation is np.subtract and x is second:
-        return graph.call(affine, x, -1.0, number)
-    shift = graph.call(np.negative, number) if operation is np.subtract else number
-    is_product = x.operation is affine and graph.known.get(x.arguments[2]) == 0
-    return graph.call(affine, *(x.arguments[:2] if is_product else (x, graph.fixed(1.0))), shift)
 
 
 def assembled(

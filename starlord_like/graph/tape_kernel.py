@@ -16,13 +16,12 @@ from starlord_like.compiling import compiled
 CHUNK = 256  # points, so that the registers stay in the first-level cache
 VECTOR = 16  # the loops run over a multiple of this, and so need no remainder
 
-# An instruction is (code, result, a, b, c). These are rows of the board, except where `number` stands.
+# An instruction is (code, result, a, b, ...). These are rows of the board, except where `number` stands.
 (
     FILL,  # result, number
     AFFINE,  # result, a, number to multiply by, number to add
-    ADD,
-    SUBTRACT,
-    MULTIPLY,
+    LINEAR,  # result, a, b, a number to multiply each by, number to add
+    PRODUCT,  # result, a, b, number to multiply by, number to add
     DIVIDE,
     TIMES,
     SQRT,
@@ -42,7 +41,7 @@ VECTOR = 16  # the loops run over a multiple of this, and so need no remainder
     LOGADDEXP,
     PIECE_VALUE,  # result, number that holds the table's place among the numbers, b
     PIECE_LOG_SLOPE,
-) = range(24)
+) = range(23)
 
 index = np.uint64  # which spares numba a check for negative indices
 
@@ -127,19 +126,18 @@ def run_tape(tape: Array, numbers: Array, first_register: int, board: Array, cou
                 scale, shift = numbers[right], numbers[third]
                 for p in range(size):
                     out[p] = a[p] * scale + shift
-            elif code == ADD:
+            elif code == LINEAR:
+                scale, other_scale, shift = numbers[third], numbers[tape[i, 5]], numbers[tape[i, 6]]
                 for p in range(size):
-                    out[p] = a[p] + b[p]
-            elif code == MULTIPLY:
+                    out[p] = a[p] * scale + b[p] * other_scale + shift
+            elif code == PRODUCT:
+                scale, shift = numbers[third], numbers[tape[i, 5]]
                 for p in range(size):
-                    out[p] = a[p] * b[p]
+                    out[p] = a[p] * b[p] * scale + shift
             elif code == FILL:
                 number = numbers[left]
                 for p in range(size):
                     out[p] = number
-            elif code == SUBTRACT:
-                for p in range(size):
-                    out[p] = a[p] - b[p]
             elif code == DIVIDE:
                 for p in range(size):
                     out[p] = a[p] / b[p]

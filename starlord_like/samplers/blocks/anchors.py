@@ -16,6 +16,7 @@ from starlord_like.samplers.student import log_student_peak
 
 TAIL = 40.0  # χ² counts in full up to about this, and as its logarithm beyond: a straight line only holds so far
 DOF = 5  # of the Student t that the free coordinates are drawn from
+_STRONGEST = 3
 _STEP = 1e-3  # in the prior's widths
 _LEAST_STIFFNESS = 0.1
 _MOST_PRIOR_RANGE = 5.0  # in log, that a block's estimate allows for
@@ -35,6 +36,9 @@ class Spans(NamedTuple):
         middle, half = (x * (0.5 / scales[:, None]) for x in (greatest + least, greatest - least))
         loss = np.log1p(np.fmin(tree.greatest[0] - tree.least[0], _MOST_PRIOR_RANGE))
         return Spans(middle.astype(precision), half.astype(precision), tree.greatest[0], tree.greatest[0] - loss)
+
+    def taken(self, which: Array) -> Spans:
+        return Spans(*(field.take(which, axis=-1) for field in self))
 
 
 class Anchors:
@@ -86,6 +90,16 @@ class Anchors:
             most[own] = self._levels[a] - TAIL / 2 * np.log(1 + sure / TAIL)
             likely[own] = self._levels[a] - TAIL / 2 * np.log(1 + blurred / TAIL) - 0.5 * np.log(variances).sum(axis=0)
         return Appraisal(np.fmax(spans.most + most, -np.inf), np.fmax(spans.likely + likely, -np.inf), anchors)
+
+    def hopeful(self, spans: Spans, count: int) -> Array:
+        """The numbers of the blocks that could hold most, by a quick look along each anchor's strongest directions."""
+        if count >= len(spans.most):
+            return np.arange(len(spans.most))
+        turned, kind = self._directions[:, :_STRONGEST], spans.half.dtype
+        offsets, directions = self._misses[:, :_STRONGEST] - turned @ self._rough, np.vstack(turned).astype(kind)
+        misses = np.abs(directions @ spans.middle + np.vstack(offsets).astype(kind)) - np.abs(directions) @ spans.half
+        sure = np.square(np.maximum(misses, 0)).reshape(*turned.shape[:2], -1).sum(axis=1).min(axis=0)
+        return np.argpartition(TAIL / 2 * np.log(1 + sure / TAIL) - spans.most, count)[:count]
 
     def sensitivities(self, anchors: Array) -> Array:
         return (np.sqrt(np.square(self._directions).sum(axis=1)).T / self._scales).take(anchors, axis=1)

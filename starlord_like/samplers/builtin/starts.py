@@ -41,10 +41,10 @@ class Arms(NamedTuple):
 
 def along_each_axis(peaks: Proposal, turns: int, rng: np.random.Generator) -> Arms:
     size = peaks.means.shape[1]
-    reaches = np.linspace(NEAREST_ARM, FARTHEST_ARM, turns + 1)
-    places = rng.uniform(reaches[:-1], reaches[1:], (2, size, turns)) * [[[1]], [[-1]]]
-    origins = peaks.means[rng.choice(len(peaks), places.size, p=peaks.weights)]
-    is_moved = np.indices(places.shape)[1].reshape(-1, 1) == np.arange(size)
+    places = NEAREST_ARM + (np.arange(turns) + rng.random((2, size, turns))) * ((FARTHEST_ARM - NEAREST_ARM) / turns)
+    places[1] *= -1
+    origins = peaks.means[peaks.weights[:-1].cumsum().searchsorted(rng.random(places.size))]
+    is_moved = np.arange(places.size)[:, None] // turns % size == np.arange(size)
     return Arms(np.where(is_moved, places.reshape(-1, 1), origins), is_moved, origins)
 
 
