@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from starlord_like.arrays import Array, Values
+from starlord_like.coordinates.warp import warp_of
 from starlord_like.distributions.base import Distribution
 from starlord_like.errors import listing
 from starlord_like.graph.nodes import Node
@@ -45,10 +46,19 @@ class PriorFit:
 def prior_fits(priors: Sequence[Prior], computed: Mapping[Node, Values]) -> list[PriorFit]:
     """`computed` has each prior's distribution and value at some draws."""
     laws = [computed[prior.distribution] for prior in priors]
-    scores = np.array([law.normal_score(computed[prior.value]) for law, prior in zip(laws, priors, strict=True)])
+    scores = np.array([_scores(prior, law, computed[prior.value]) for law, prior in zip(laws, priors, strict=True)])
     return list(
         map(PriorFit, priors, laws, scores, scores.mean(axis=-1).tolist(), scores.var(axis=-1).tolist(), strict=True)
     )
+
+
+def _scores(prior: Prior, law: Distribution, values: Values) -> Array:
+    """From the prior's table of quantiles where that reaches, since some take long to work out."""
+    if not prior.distribution.parameters and (warp := warp_of(law)):
+        scores = np.interp(values, warp.knots, warp.positions, np.nan, np.nan)
+        if np.isfinite(scores).all():
+            return scores
+    return law.normal_score(values)
 
 
 def conflict_flag(fits: list[PriorFit]) -> Flag | None:

@@ -1,12 +1,13 @@
 """The posterior as nodes whose parameters are latent coordinates. It is built once for all objects of one layout."""
 
 from collections.abc import Mapping, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from starlord_like.arrays import Values
-from starlord_like.coordinates.nuisances import MOST_INTEGRATED, conditional, only_shifting, unit_nuisances
+from starlord_like.coordinates.nuisances import MOST_INTEGRATED, Nuisance, conditional, only_shifting, unit_nuisances
 from starlord_like.coordinates.ruler import ALONG, GIVEN, ruled_sites
 from starlord_like.distributions.base import LOG_ROOT_TWO_PI, Distribution, quantile, search_residual
 from starlord_like.graph.nodes import Data, Graph, Interpolation, Node, ancestry
@@ -138,23 +139,30 @@ def _chart(target: BoundTarget, layout: Layout) -> Chart:
 
 def _integrated(target: BoundTarget, chart: Chart, names: Sequence[str]) -> Chart:
     """From a chart in which these nuisances are their own coordinates."""
-    graph, noise, logs = target.graph, {}, []
-    laws = {prior.label: prior.listed for prior in target.priors if prior.on_parameter}
+    graph, nuisances, logs = target.graph, [], []
+    priors = {prior.label: prior.listed for prior in target.priors if prior.on_parameter}
+    # The first estimate of each allows for those before it.
+    names = sorted(names, key=lambda name: -sum(name in residual.parameters for residual in chart.residuals))
     for name in names:
-        leaf, law = target.leaves[target.parameters.index(name)], laws[name]
-        is_normal = isinstance(law, Named) and law.family.name == "normal"
-        noise[leaf], *log_slope = [leaf] if is_normal else _warped(graph, warp_data(name), leaf)
-        logs += [*log_slope, graph.call(_less_standard_normal, leaf)]
-    fit = conditional(target, chart.residuals, noise)
-    log_density, *values = graph.substitute(
-        [chart.log_density, *chart.values], dict(zip(noise, fit.drawn, strict=True))
-    )
+        leaf, prior = target.leaves[target.parameters.index(name)], priors[name]
+        if isinstance(prior, Named) and prior.family.name == "student_t":
+            noise, log_slope = _warped(graph, warp_data(name), leaf)
+            nuisances.append(Nuisance(leaf, noise, graph.call(attrgetter("dof"), target.origins[name])))
+            logs.append(log_slope)
+        else:
+            nuisances.append(Nuisance(leaf, leaf, None))
+        logs.append(graph.call(_less_standard_normal, leaf))
+    fit = conditional(target, chart.residuals, nuisances)
+    drawn = {x.leaf: value for x, value in zip(nuisances, fit.drawn, strict=True)}
+    log_density, *values = graph.substitute([chart.log_density, *chart.values], drawn)
     left = iter(fit.residuals)
     return chart._replace(
         values=values,
         log_density=graph.total([*logs, fit.log_width, log_density]),
         factors=[x._replace(residuals=[next(left) for _ in x.residuals]) for x in chart.factors],
-        scores=dict(zip(names, fit.best, strict=True)),
+        scores={
+            x: graph.call(search_residual, target.origins[x], best) for x, best in zip(names, fit.best, strict=True)
+        },
     )
 
 

@@ -31,6 +31,8 @@ from starlord_like.graph.rows import RowSum
 from starlord_like.model.bound import BoundTarget, finite_or_impossible
 from starlord_like.model.python_parts import PythonFunction
 
+_HELD_WITHIN = 0.1  # of its value. A distance that is known so well moves a star little more than its nuisances do.
+
 
 class LatentSpace:
     """Coordinates z without bounds, in which a standard normal covers the prior.
@@ -48,9 +50,9 @@ class LatentSpace:
         sharper = {name: own for name, warp in warps.items() if pin and (own := _pinned_warp(target, name, warp))}
         self._layout = Layout(frozenset(warps), frozenset(sharper))
         self._known = target.known.with_more(_tables(warps | sharper))
-        if not (noise and self._integrate()):
+        if not (integrated := self._integrable(warps | sharper) if noise else frozenset[str]()):
             self._flatten()
-            self._add_rulers()
+        self._layout = self._layout._replace(ruled=self._ruled(), integrated=integrated)
 
         chart, self._coordinates = chart_of(target, self._layout), coordinates_of(target, self._layout)
         self.size, self.is_noisy = len(self._coordinates), bool(self._layout.integrated)
@@ -64,14 +66,15 @@ class LatentSpace:
         self._guiding = target.graph.total(blind), *residuals, *chart.scores.values()
         inputs = [*self._coordinates, *(leaf for leaf in target.leaves if leaf not in self._coordinates)]
         self._values, self._inputs = chart.values, inputs
-        self._density = FusedProgram(target.graph, [chart.log_density, *chart.values], inputs, self._known)
+        possible = target.graph.call(finite_or_impossible, chart.log_density)
+        self._density = FusedProgram(target.graph, [possible, *chart.values], inputs, self._known)
 
     def log_density(self, z: Array) -> Array:
-        return finite_or_impossible(self._density(z, slice(1), self._noise_for(z, None))[0])
+        return self._density(z, slice(1), self._noise_for(z, None))[0]
 
     def evaluated(self, z: Array) -> tuple[Array, Array]:
         rows = self._density(z, more=self._noise_for(z, self._noise))
-        return finite_or_impossible(rows[0]), rows[1:]
+        return rows[0], rows[1:]
 
     def guides(self, z: Array) -> tuple[Array, Array]:
         rows = self._guides(z)
@@ -101,25 +104,17 @@ class LatentSpace:
     def _noise_for(self, z: Array, rng: np.random.Generator | None) -> list[Array]:
         return standard_noise(len(self._inputs) - self.size, z.shape[1], rng) if self.is_noisy else []
 
-    def _add_rulers(self) -> None:
+    def _ruled(self) -> frozenset[str]:
         names = frozenset(ruled_sites(self._target)) - self._layout.pinned
-        if names and not is_drawn_by_blocks(self._target, self._layout, self._known):
-            self._layout = self._layout._replace(ruled=names)
+        return frozenset() if names and is_drawn_by_blocks(self._target, self._layout, self._known) else names
 
-    def _integrate(self) -> bool:
-        """Unless that would leave an offset, which matters more."""
-        target = self._target
-        if not (names := integrable(target, self._layout)) or is_drawn_by_blocks(target, self._layout, self._known):
-            return False
-        layout = self._layout._replace(integrated=names)
-        chart = chart_of(target, layout)
-        rows = [target.parameters.index(name) for name in self._offset_candidates(chart.residuals)]
-        probes = _probes(len(target.parameters))
-        if rows and sharp_probes(self._program([*chart.residuals, *chart.scores.values()]), rows, probes):
-            return False
-        self._add_rulers()
-        self._layout = self._layout._replace(integrated=names)
-        return True
+    def _integrable(self, warps: dict[str, Warp]) -> frozenset[str]:
+        """None where an offset may be at large, since measuring that from its best value matters more."""
+        target, layout = self._target, self._layout
+        if not (names := integrable(target, layout)) or is_drawn_by_blocks(target, layout, self._known):
+            return frozenset()
+        others = set(self._offset_candidates(chart_of(target, layout).residuals)) - names
+        return names if all(warps[name].is_within(_HELD_WITHIN) for name in others) else frozenset()
 
     def _flatten(self) -> None:
         """Measure the first parameter that proves to be an offset from its best value."""

@@ -28,6 +28,12 @@ _SYMMETRIC = ("normal", "student_t")
 type Entry = Traced | None  # None where it is zero for every point
 
 
+class Nuisance(NamedTuple):
+    leaf: Node
+    noise: Node  # a draw from its prior
+    dof: Node | None  # if that is a Student t
+
+
 class Conditional(NamedTuple):
     """The nuisances' fit at a point of the other parameters."""
 
@@ -63,24 +69,25 @@ def only_shifting(target: BoundTarget, names: frozenset[str], residuals: Sequenc
     return names - bent
 
 
-def conditional(target: BoundTarget, residuals: Sequence[Node], noise: Mapping[Node, Node]) -> Conditional:
-    """`noise` has, for the leaf of each nuisance, a draw from its prior. The fit takes that prior for a unit normal."""
-    graph, zero = target.graph, dict.fromkeys(noise, target.graph.fixed(0.0))
+def conditional(target: BoundTarget, residuals: Sequence[Node], nuisances: Sequence[Nuisance]) -> Conditional:
+    """Each prior counts as a normal that is as wide as its tails are at a first estimate."""
+    graph, zero = target.graph, {x.leaf: target.graph.fixed(0.0) for x in nuisances}
     residuals = lowered(graph, residuals, target.known)
     misses = [Traced(graph, node) for node in graph.substitute(residuals, zero)]
-    slopes = [[_slope(graph, residual, leaf, zero) for residual in residuals] for leaf in noise]
+    slopes = [[_slope(graph, residual, leaf, zero) for residual in residuals] for leaf in zero]
 
     # Cholesky's method, in which the pull of the misses as a last row comes out divided by the factor.
-    factor: list[list[Entry]] = []
-    widths: list[Traced] = []
-    for i, row in enumerate([*slopes, misses]):
-        factor.append(own := [])
-        for j, column in enumerate(slopes[: i + 1]):
-            total = _less(_dot(row, column), _dot(own, factor[j]))
-            if j < i:
-                own.append(None if total is None else total * widths[j])
-            else:
-                widths.append(1.0 / np.sqrt(1.0 + total))
+    rows, widths = [*slopes, misses], list[Traced]()
+    factor: list[list[Entry]] = [[] for _ in rows]
+    for j, nuisance in enumerate(nuisances):
+        stiffness, *below = (_less(_dot(rows[i], slopes[j]), _dot(factor[i], factor[j])) for i in range(j, len(rows)))
+        prior = 1.0
+        if nuisance.dof:
+            dof = Traced(graph, nuisance.dof)
+            prior = dof / (dof + np.square(below[-1] / (1.0 + stiffness)))
+        widths.append(1.0 / np.sqrt(prior + stiffness))
+        for row, entry in zip(factor[j + 1 :], below, strict=True):
+            row.append(None if entry is None else entry * widths[j])
 
     def solved(right: Sequence[Values]) -> list[Traced]:
         later: list[Traced] = []
@@ -89,10 +96,8 @@ def conditional(target: BoundTarget, residuals: Sequence[Node], noise: Mapping[N
         return later
 
     best = solved([_less(None, pull) for pull in factor[-1]])
-    left = [
-        miss if (move := _dot(row, best)) is None else miss + move for miss, *row in zip(misses, *slopes, strict=True)
-    ]
-    drawn = solved([_less(Traced(graph, x), pull) for x, pull in zip(noise.values(), factor[-1], strict=True)])
+    left = [_less(miss, _less(None, _dot(row, best))) for miss, *row in zip(misses, *slopes, strict=True)]
+    drawn = solved([_less(Traced(graph, x.noise), pull) for x, pull in zip(nuisances, factor[-1], strict=True)])
     log_width = graph.call(np.log, reduce(mul, widths).node)
     return Conditional([x.node for x in best], [x.node for x in left], [x.node for x in drawn], log_width)
 

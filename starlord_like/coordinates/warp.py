@@ -26,8 +26,13 @@ class Warp:
     """
 
     def __init__(self, positions: Array, knots: Array) -> None:
-        self.knots = knots
+        self.positions, self.knots = positions, knots
         self.table = piecewise.through(positions, knots)
+
+    def is_within(self, share: float) -> bool:
+        """Whether one sigma is at most this share of the median."""
+        low, median, high = np.interp([-1, 0, 1], self.positions, self.knots).tolist()
+        return high - low <= 2 * share * abs(median)
 
 
 @lru_cache(maxsize=256)

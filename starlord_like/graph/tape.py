@@ -11,6 +11,7 @@ from starlord_like.graph import tape_kernel as kernel
 from starlord_like.graph.folding import affine, folded, linear, product
 from starlord_like.graph.nodes import Graph, Node, ancestry
 from starlord_like.graph.piecewise import piece_log_slope, piece_value
+from starlord_like.graph.spellings import SPELLINGS
 from starlord_like.graph.tracing import Traced
 
 
@@ -25,12 +26,6 @@ _OWN = affine, linear, product, times, piece_value, piece_log_slope
 CODES: dict[object, int] = {
     **{getattr(np, name): getattr(kernel, name.upper()) for name in _BY_NUMPY_NAME.split()},
     **{own: getattr(kernel, own.__name__.upper()) for own in _OWN},
-}
-# These stay whole until now, because their bounds are tighter than those of their parts.
-_IN_PARTS: dict[object, Callable[..., Values]] = {
-    np.square: lambda x: x * x,
-    np.isnan: lambda x: 1.0 - (x == x),
-    np.isfinite: lambda x: np.abs(x) < np.inf,
 }
 # The arguments that an instruction reads from the numbers, and not from a register.
 _NUMBER_ARGUMENTS = {kernel.AFFINE: (1, 2), kernel.LINEAR: (2, 3, 4), kernel.PRODUCT: (2, 3)}
@@ -47,11 +42,13 @@ def as_instructions(graph: Graph, nodes: Sequence[Node]) -> list[Node]:
     """Lowered nodes, with all that the tape can do spelled as it does it."""
     done: dict[Node, Node] = graph.once(as_instructions, dict)
     for node in ancestry(nodes, done):
-        if node not in done:
+        if node in done:
+            continue
+        if node.parameters and (spelling := SPELLINGS.get(node.operation)):
+            (done[node],) = as_instructions(graph, [spelling(*(Traced(graph, x) for x in node.arguments)).node])
+        else:
             new = graph.like(node, [done[argument] for argument in node.arguments])
-            if new.parameters and (spelling := _IN_PARTS.get(new.operation)):
-                new = spelling(*(Traced(graph, argument) for argument in new.arguments)).node
-            done[node] = folded(graph, new) if new.parameters else new
+            done[node] = folded(graph, new) if node.parameters else new
     return [done[node] for node in nodes]
 
 
