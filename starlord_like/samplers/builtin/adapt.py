@@ -32,13 +32,13 @@ class Manner(NamedTuple):
 
 # Sizes are at unit effort, in few dimensions.
 SIMPLE = Manner(  # where the first scouts covered the posterior
-    round_size=1800,
+    round_size=1600,
     rounds_per_stage=4,
     most_stages=8,
-    ready_size=160,
+    ready_size=130,
     components=11,
-    widening=1.35,
-    scout_share=0.12,
+    widening=1.27,
+    scout_share=0.08,
     scouts=0.5,
 )
 INTRICATE = Manner(
@@ -89,7 +89,8 @@ class Adaptation:
         self.manner = SPARING if has_dear_points(density) else INTRICATE if found.is_intricate else SIMPLE
         self._bulk = max(1, density.size / MORE_POINTS_FROM) ** 3
         self._variety = min(1, FEWER_COMPONENTS_FROM / density.size) ** 2
-        self._ready_size = self.manner.ready_size * self._bulk * min(breadth, 1) ** 0.5
+        scale = self._bulk * min(breadth, 1) ** 0.5
+        self._ready_size, self._round_size = self.manner.ready_size * scale, self.manner.round_size * scale
         self._least = LEAST_TRAINING_SIZE * self._bulk
         self._scouts = self._fitted = found.proposal
         self.effort = min(max(breadth, 1) ** 0.5 * (GROWTH if found.is_intricate else 1), MOST_EFFORT)
@@ -154,7 +155,7 @@ class Adaptation:
 
     @property
     def _round(self) -> int:
-        return int(self.manner.round_size * self.effort * self._bulk)
+        return int(self._round_size * self.effort)
 
     def _safe(self, evenness: float) -> Proposal:
         power = min(1, MORE_POINTS_FROM / self._density.size) ** 2

@@ -47,17 +47,17 @@ def descend(
     bends: Array | None = None,
     *,
     held: Array | None = None,
-    is_random: bool = True,
+    centred_from: float = CENTRED_FROM,
     enough_steps: int | None = None,
 ) -> Finds:
     """The best place that each scout reaches, from starts with one row each.
 
     `bends` is the curvature at starts that lie on a sharp bend. Any one of those may matter, so all get to finish.
     `held` marks coordinates of the first starts that give way only once the others have adapted.
-    `is_random` says that the starts are draws from the prior. After `enough_steps` all stop if the best has settled.
+    After `enough_steps` all stop if the best has settled.
     """
     (count, size), starts = starts.shape, np.ascontiguousarray(starts)
-    anchors, points = starts * (min(1, CENTRED_FROM / size) ** 2 if is_random else 1), starts.copy()
+    anchors, points = starts * min(1, centred_from / size) ** 2, starts.copy()
     best = Finds(starts.copy(), np.full(count, -np.inf), np.zeros((count, size, size)), np.zeros((count, size)))
     costs, stiffness = np.full(count, np.inf), np.zeros((count, size))
     if bends is not None:

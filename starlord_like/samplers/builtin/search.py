@@ -1,5 +1,6 @@
 """Finding the peaks: waves of scouts, until what they find suggests that little is left to find."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -10,7 +11,7 @@ import numpy as np
 from starlord_like.arrays import Array
 from starlord_like.samplers.base import Density, has_dear_points
 from starlord_like.samplers.builtin import probes
-from starlord_like.samplers.builtin.descent import DEPTH, Finds, descend
+from starlord_like.samplers.builtin.descent import CENTRED_FROM, DEPTH, Finds, descend
 from starlord_like.samplers.builtin.proposal import Proposal
 from starlord_like.samplers.builtin.starts import (
     Scatter,
@@ -33,14 +34,15 @@ class Wave(NamedTuple):
     arms: int = 3  # of the last wave: so many start far out along each way of each axis, or after a second twice that
     steps: int | None = None  # after which only the best scout is waited for
     last_steps: int | None = None  # the same for the last wave, whose starts are poorer
+    centred_from: float = CENTRED_FROM
 
 
 OVER_PRIOR = Wave(scouts=256, tries=4096, most_unseen=0.55)
 # Starts that follow a grid are much better than those from the prior, so fewer scouts go.
-OVER_GRID = Wave(scouts=20, tries=700, most_unseen=0.85, growth=3, arms=2, steps=4, last_steps=6)
+OVER_GRID = Wave(scouts=20, tries=700, most_unseen=0.92, growth=3, arms=2, steps=4, last_steps=6, centred_from=3)
 SPARING = Wave(scouts=12, tries=1200, most_unseen=1.0, arms=1, steps=10, last_steps=10)
 LEAST_SCOUTS = 8
-TWINS = 1.5  # the most starts of the last wave in blocks that none has reached, for each scout of the wave before
+TWINS = 1.25  # the most starts of the last wave in blocks that none has reached, for each scout of the wave before
 # Blocks do not show a second peak along a free coordinate, as a faint twin makes. So with them go more arms, each held
 # in its place at first.
 FREE_ARMS = 9
@@ -57,7 +59,7 @@ REACH = 1.0  # how far along a ridge one scout's component extends
 COMPONENTS_PER_SCOUT, MOST_COMPONENTS, LEAST_COMPONENTS = 2.0, 200, 4
 EASY_SIZE = 10  # in more dimensions, the number of components shrinks
 DEPTH_PER_DIMENSION = 0.25  # room for the error of a peak's mass
-UNSEEN_POWER, WEIGHT_POWER = 0.5, 0.3  # the masses are rough, so they count only to these powers
+UNSEEN_POWER, WEIGHT_POWER = 0.5, 0.4  # the masses are rough, so they count only to these powers
 _MOST_HOPED = -2.0  # in log mass, against the best
 _UNKNOWN_SHARE = 0.01  # a peak is new if less of the density there comes from those found before
 _SCOUTS_PER_BASIN, _PROBES_PER_BASIN = 3, 10  # that must fall in it, on average, for it to be found nearly always
@@ -116,16 +118,15 @@ def survey(
     count = int(wave.scouts * breadth**0.5 * min(1, FEWER_SCOUTS_FROM / size) * factor) + LEAST_SCOUTS
     tries = int(wave.tries * breadth**0.5)
 
-    peaks = _peaks(descend(density, best_starts(density, scatter, tries, count, rng), enough_steps=wave.steps))
+    send = partial(descend, density, centred_from=wave.centred_from, enough_steps=wave.steps)
+    peaks = _peaks(send(best_starts(density, scatter, tries, count, rng)))
     # After Good and Turing: the more that has been seen only once, the more is still unseen.
     if is_intricate := bool(peaks.solitude @ peaks.by_mass().weights > wave.most_unseen):
         count *= wave.growth
-        starts = best_starts(density, scatter, wave.growth * tries, count, rng)
-        more = descend(density, starts, enough_steps=wave.steps)
-        peaks = _peaks(peaks.finds.joined(more))
+        peaks = _peaks(peaks.finds.joined(send(best_starts(density, scatter, wave.growth * tries, count, rng))))
     holds_arms = twins is not None and not is_dear
     if holds_arms:
-        starts, is_moved, _ = into_bends(density, peaks.by_mass(), FREE_ARMS, rng)
+        starts, is_moved, _ = into_bends(density, peaks.by_mass(), math.ceil(FREE_ARMS * min(breadth, 1) ** 0.5), rng)
     else:
         starts, is_moved, _ = along_each_axis(peaks.by_mass(), wave.arms * (1 + is_intricate), rng)
     if is_dear:
@@ -135,7 +136,7 @@ def survey(
     if twins:
         starts = np.vstack([starts, twins(peaks.finds.points[np.argsort(-peaks.log_mass)].T, int(TWINS * count), rng)])
     more = descend(
-        density, starts, held=is_moved if holds_arms else None, is_random=False, enough_steps=wave.last_steps
+        density, starts, held=is_moved if holds_arms else None, centred_from=size, enough_steps=wave.last_steps
     )
     peaks = _peaks(peaks.finds.joined(more))
 
