@@ -11,7 +11,7 @@ import numpy as np
 from numba.extending import intrinsic, register_jitable
 
 from starlord_like.arrays import Array
-from starlord_like.compiling import compiled
+from starlord_like.compiling import compiled, on_stack
 
 CHUNK = 256  # points, so that the registers stay in the first-level cache
 VECTOR = 16  # the loops run over a multiple of this, and so need no remainder
@@ -112,6 +112,7 @@ def run_tape(tape: Array, numbers: Array, first_register: int, board: Array, cou
 
     Its last rows are registers: every chunk uses their first columns.
     """
+    starts = on_stack(np.uint32(0), (CHUNK,))
     for start in range(0, count, CHUNK):
         size = index(CHUNK if count - start > CHUNK else (count - start + VECTOR - 1) // VECTOR * VECTOR)
         for i in range(len(tape)):
@@ -189,10 +190,12 @@ def run_tape(tape: Array, numbers: Array, first_register: int, board: Array, cou
             else:
                 table = index(numbers[left])
                 origin, per_unit, last = numbers[table], numbers[table + index(1)], numbers[table + index(2)]
+                # Kept apart from the loop that reads the table, this one runs in vector registers.
                 for p in range(size):
-                    x = b[p]
-                    piece = (x - origin) * per_unit
+                    piece = (b[p] - origin) * per_unit
                     piece = last if piece > last else piece
-                    at = table + index(3 + 3 * np.int64(piece if piece > 0.0 else 0.0))
-                    value = numbers[at] * x + numbers[at + index(1)]
+                    starts[p] = np.int32(3) * np.int32(piece if piece > 0.0 else 0.0)
+                for p in range(size):
+                    at = table + index(3) + index(starts[p])
+                    value = numbers[at] * b[p] + numbers[at + index(1)]
                     out[p] = value if code == PIECE_VALUE else numbers[at + index(2)]

@@ -13,8 +13,8 @@ from starlord_like.samplers.builtin.pool import Batch, Pool
 from starlord_like.samplers.builtin.proposal import Proposal
 from starlord_like.samplers.builtin.regression import regressed
 from starlord_like.samplers.builtin.reshaping import reshaped
-from starlord_like.samplers.builtin.search import Survey
-from starlord_like.samplers.builtin.weights import effective_size
+from starlord_like.samplers.builtin.search import Survey, chance_of_miss
+from starlord_like.samplers.builtin.weights import effective_size, normalised
 
 
 class Manner(NamedTuple):
@@ -61,6 +61,7 @@ LACK_POWER, LEAST_LACK = 4, 0.01
 LEAST_TRAINING_SIZE = 100  # the pool's weights are tempered until they have this effective size
 READY_SHARE = 0.05  # a pool is not ready while one point carries more of it
 HOPELESS_CHANCE = 1e-8
+NOISE_PLACES, NOISE_REPEATS, LEAST_NOISE_EFFICIENCY = 8, 32, 0.4
 POOL_ROOM = 2  # a batch over this many times the pool is thinned first, which makes joining them cheap
 
 # A covariance has size² entries to learn. So past these dimensions more points are needed, and fewer components fit.
@@ -118,8 +119,14 @@ class Adaptation:
 
     def is_hopeless(self) -> bool:
         """Whether even the best point misses the data by far more than chance could."""
-        residuals = self._density.guides(self._pool.points[:, [self._pool.log_density.argmax()]])[1]
-        return bool(len(residuals) and special.chdtrc(len(residuals), np.square(residuals).sum()) < HOPELESS_CHANCE)
+        return chance_of_miss(self._density, self._pool.points[:, self._pool.log_density.argmax()]) < HOPELESS_CHANCE
+
+    def is_held_back_by_noise(self) -> bool:
+        """Whether repeated evaluations at the heaviest points differ so much that no proposal could be efficient."""
+        places = self._pool.points[:, np.argsort(-self._pool.weights())[:NOISE_PLACES]]
+        logs = self._density.evaluated(np.repeat(places, NOISE_REPEATS, axis=1))[0].reshape(-1, NOISE_REPEATS)
+        sizes = [effective_size(normalised(row)) for row in logs]
+        return not np.mean(sizes) > LEAST_NOISE_EFFICIENCY * NOISE_REPEATS
 
     def final_proposal(self) -> Proposal:
         core = self._safe(FINAL_EVENNESS)

@@ -21,7 +21,7 @@ _LEAST_STEPS, _MOST_STEPS = 4, 60
 _FIRST_DAMPING = 20.0
 _HOLD = 1e4  # a factor on it
 _EASING, _UPHILL_DAMPING = 6.0, 2.0  # factors on the damping: after a gain or a recall, and after a step uphill
-_SETTLED = 0.5  # a scout stops when a step would gain less than this in χ²
+_SETTLED = 1.0  # a scout stops when a step would gain less than this in χ²
 _PATIENCE = 3  # or when this many such steps would not bring it near the best
 _STRAGGLERS = 0.25  # all stop once the best has settled and less than this share still moves
 

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from starlord_like.arrays import Array
 from starlord_like.errors import FitError
 from starlord_like.samplers.base import DEFAULT_ESS, Blocked, Density, Progress, Sample, TooNoisyError, no_progress
 from starlord_like.samplers.blocks.atlas import atlas_of
@@ -28,7 +27,6 @@ WORTH_POINTS, MOST_POINTS = 14, 150
 HOPELESS_SHARE = 0.25  # of the rounds, for a model that cannot match its data. No more would make it worth quoting.
 # Where a cover is to serve alone: its looseness, and the share of the scouts' mass that it lacks.
 MOST_LOOSENESS, MOST_UNCOVERED = 1500, 0.005
-NOISE_PLACES, NOISE_REPEATS, LEAST_WORTH = 4, 32, 0.3  # the test of a noisy density, at the heaviest peaks
 _UNCOVERED_FROM = 1000  # times the largest weight that a cover should give
 
 
@@ -45,20 +43,11 @@ def explore(density: Density, rng: np.random.Generator, ess: int, progress: Prog
 
     search = partial(survey, density, known.scatter, known.twins, breadth, rng)
     found = known.found.joined(search()) if known.found else search()
-    if density.is_noisy and _worth_of_an_evaluation(density, found.places[:, :NOISE_PLACES]) < LEAST_WORTH:
-        raise TooNoisyError
     result, source = _adapted(
         density, Adaptation(density, found, known.cover, breadth, rng), search, breadth, ess, rng, progress
     )
     result.diagnostics.update(known.reach or {"least_basin": found.least_basin})
     return replace(result, problems=(*found.problems, *result.problems)), source
-
-
-def _worth_of_an_evaluation(density: Density, places: Array) -> float:
-    """The efficiency that the noise alone leaves to importance sampling, on average over the places."""
-    logs = density.evaluated(np.repeat(places, NOISE_REPEATS, axis=1))[0].reshape(-1, NOISE_REPEATS)
-    weights = np.exp(logs - np.maximum(logs.max(axis=1, keepdims=True), -1e300))
-    return float(np.mean(np.square(weights.mean(axis=1)) / (np.square(weights).mean(axis=1) + 1e-300)))
 
 
 class _Charted(NamedTuple):
@@ -134,5 +123,7 @@ def _adapted(
                 return result, proposal
             adaptation.learn_from(batches)
         if not is_tried or rounds % stage == 0:
+            if density.is_noisy and rounds > 1 and adaptation.is_held_back_by_noise():
+                raise TooNoisyError
             adaptation.draw_round(rounds, search)
     raise FitError("the posterior fills too small a region to be sampled. Check for a constraint that is too tight.")

@@ -7,6 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from starlord_like.arrays import Array
 from starlord_like.samplers.base import Density, has_dear_points
@@ -39,9 +40,12 @@ class Wave(NamedTuple):
 
 OVER_PRIOR = Wave(scouts=256, tries=4096, most_unseen=0.55)
 # Starts that follow a grid are much better than those from the prior, so fewer scouts go.
-OVER_GRID = Wave(scouts=20, tries=700, most_unseen=0.92, growth=3, arms=2, steps=4, last_steps=6, centred_from=3)
+OVER_GRID = Wave(scouts=20, tries=700, most_unseen=0.85, growth=3, arms=2, steps=4, last_steps=6)
+# With its nuisances integrated out a star has wide basins, and lone scouts are no sign of more than the twins find.
+INTEGRATED = OVER_GRID._replace(most_unseen=1.0, centred_from=3)
 SPARING = Wave(scouts=12, tries=1200, most_unseen=1.0, arms=1, steps=10, last_steps=10)
 LEAST_SCOUTS = 8
+DOUBTFUL_CHANCE = 0.01
 TWINS = 1.25  # the most starts of the last wave in blocks that none has reached, for each scout of the wave before
 # Blocks do not show a second peak along a free coordinate, as a faint twin makes. So with them go more arms, each held
 # in its place at first.
@@ -94,6 +98,10 @@ class _Peaks(NamedTuple):
         """1 for a scout on its own, 1/n for each of n that came to the same place."""
         return np.diagonal(self.shares)
 
+    @property
+    def leader(self) -> Array:
+        return self.finds.points[self.finds.log_density.argmax()]
+
     def by_mass(self) -> Proposal:
         return self.components.weighted(np.exp(UNSEEN_POWER * self.log_mass) * self.solitude)
 
@@ -112,6 +120,7 @@ def survey(
     size, scatter = density.size, over_grid or partial(over_prior, density.size)
     is_dear = has_dear_points(density)
     wave = SPARING if is_dear else OVER_GRID if over_grid and not density.is_opaque else OVER_PRIOR
+    wave = INTEGRATED if wave is OVER_GRID and density.is_noisy else wave
     factor = min(MOST_BLIND_FACTOR, BLIND_BUDGET / size**2) if density.is_partly_blind else 1
     if wave is OVER_PRIOR and not density.is_opaque:
         factor *= max(min(1, COSTLY_FROM / density.operations), LEAST_SCOUT_SHARE)
@@ -121,7 +130,10 @@ def survey(
     send = partial(descend, density, centred_from=wave.centred_from, enough_steps=wave.steps)
     peaks = _peaks(send(best_starts(density, scatter, tries, count, rng)))
     # After Good and Turing: the more that has been seen only once, the more is still unseen.
-    if is_intricate := bool(peaks.solitude @ peaks.by_mass().weights > wave.most_unseen):
+    is_intricate = bool(peaks.solitude @ peaks.by_mass().weights > wave.most_unseen)
+    if twins and not is_dear:  # a poor match may be no more than a local one, and would mislead the anchors
+        is_intricate |= chance_of_miss(density, peaks.leader) < DOUBTFUL_CHANCE
+    if is_intricate:
         count *= wave.growth
         peaks = _peaks(peaks.finds.joined(send(best_starts(density, scatter, wave.growth * tries, count, rng))))
     holds_arms = twins is not None and not is_dear
@@ -130,8 +142,7 @@ def survey(
     else:
         starts, is_moved, _ = along_each_axis(peaks.by_mass(), wave.arms * (1 + is_intricate), rng)
     if is_dear:
-        leader = peaks.finds.points[peaks.finds.log_density.argmax()]
-        scanned = best_along_axes(density, leader, tries, LEAST_SCOUTS // 2, rng)
+        scanned = best_along_axes(density, peaks.leader, tries, LEAST_SCOUTS // 2, rng)
         starts = np.vstack([scanned, rng.permutation(starts)[: LEAST_SCOUTS // 2]])
     if twins:
         starts = np.vstack([starts, twins(peaks.finds.points[np.argsort(-peaks.log_mass)].T, int(TWINS * count), rng)])
@@ -151,6 +162,12 @@ def survey(
     order = np.argsort(-peaks.log_mass[kept])
     proposal, places = peaks.components.chosen(kept[order], weights[order]), peaks.finds.points[kept[order]].T
     return Survey(proposal, places, is_intricate, least_basin, tuple(problems))
+
+
+def chance_of_miss(density: Density, point: Array) -> float:
+    """That data would miss by as much as they do at this point."""
+    residuals = density.guides(point[:, None])[1]
+    return float(special.chdtrc(len(residuals), np.square(residuals).sum())) if len(residuals) else 1.0
 
 
 def _searched_until_agreed(

@@ -22,8 +22,8 @@ CHEAP_OPERATIONS, CHEAP_SURPLUS, MOST_SURPLUS = 40, 5, 10_000
 # A few heavy points add more noise than they are worth. So no point counts for more than this many effective draws,
 MOST_DRAWS_PER_POINT = 5
 MOST_TRIMMED = 0.5  # provided that what they lose is under this over √ESS, which is the error of a median.
-RESAMPLING_MARGIN = 1.25  # on the weights' effective size, for what resampling and the tails lose
-MARGIN = 1.05  # on the draws that seem to be lacking, so that one more batch is usually enough
+RESAMPLING_MARGIN = 1.2  # on the weights' effective size, for what resampling and the tails lose
+MARGIN = 1.04  # on the draws that seem to be lacking, so that one more batch is usually enough
 
 
 def first_count(density: Density, ess: int) -> int:
