@@ -26,8 +26,9 @@ class Job:
 
     def _result(self, row: Row) -> Result:
         seed = int(np.random.SeedSequence([self.settings.seed, row.number]).generate_state(1)[0])
+        settings = replace(self.settings, seed=seed, is_brief=self.folder is None)
         try:
-            posterior = self.fitter.fit(row.values, replace(self.settings, seed=seed), row.name)
+            posterior = self.fitter.fit(row.values, settings, row.name)
         except MemoryError:
             raise
         except OSError as error:

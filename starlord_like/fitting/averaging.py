@@ -32,9 +32,10 @@ def averaged(
     names = [name for name in best if name in shared]
 
     rng = np.random.default_rng(seed)
-    total = min(len(fit["log_like"]) / max(weights[name], 1e-9) for name, fit in fits.items())
+    sizes = {name: len(fit[fit.quantities[0]]) for name, fit in fits.items()}
+    total = min(sizes[name] / max(weights[name], 1e-9) for name in fits)
     counts = dict(zip(fits, copies(total * np.array(list(weights.values())), rng).tolist(), strict=True))
-    parts = {name: rng.permutation(len(fit["log_like"]))[: counts[name]] for name, fit in fits.items()}
+    parts = {name: rng.permutation(sizes[name])[: counts[name]] for name in fits}
     order = rng.permutation(sum(map(len, parts.values())))
 
     def pooled(quantity: str) -> np.ndarray:
@@ -42,7 +43,7 @@ def averaged(
 
     # A part of a model's draws has the variance of the whole, plus that of choosing the part.
     variance = sum(
-        weights[name] ** 2 * (1 / (fit.ess or 1) + 1 / len(parts[name]) - 1 / len(fit["log_like"]))
+        weights[name] ** 2 * (1 / (fit.ess or 1) + 1 / len(parts[name]) - 1 / sizes[name])
         for name, fit in fits.items()
         if len(parts[name])
     )

@@ -120,7 +120,7 @@ class Fitter(ABC):
         if (suspects := self.suspects(leading)) is None:
             return whole
         if outliers.is_worth_searching(whole, suspects):
-            search = Settings("builtin", settings.seed, outliers.SEARCH_ESS)
+            search = Settings("builtin", settings.seed, outliers.SEARCH_ESS, is_brief=True)
             with suppress(FitError):
                 robust = fit_target(self.compiled.bind(outliers.heavy_tailed(leading, whole, suspects)), search)
                 for terms in outliers.candidate_sets(whole, robust, suspects):

@@ -9,7 +9,7 @@ from starlord_like.checks.verdict import Between, judge
 from starlord_like.fitting.interpolation import Smooth, coarse_flag, smooth_fit, suspected_shifts
 from starlord_like.fitting.sampling import sample_target
 from starlord_like.fitting.settings import Settings
-from starlord_like.model.bound import BoundTarget
+from starlord_like.model.bound import BoundTarget, finite_or_impossible
 from starlord_like.model.lists import Named
 from starlord_like.model.model import Model
 from starlord_like.model.target import Term
@@ -58,15 +58,20 @@ def posterior_of(
 ) -> Posterior:
     """The `points` are those of `evaluated`, which with smooth lookups has further parameters after the target's."""
     assert isinstance(target.model, Model)
-    log_prior, log_like, outputs = evaluated.evaluate(points, fused=True)
+    densities = (
+        {} if settings.is_brief else {"log_like": evaluated.log_like_node, "log_prior": evaluated.log_prior_node}
+    )
+    rows = evaluated.fused(*densities.values(), *evaluated.outputs.values())(points)
+    unlisted = {name: finite_or_impossible(row).take(sample.draws) for name, row in zip(densities, rows, strict=False)}
+    outputs = dict(zip(evaluated.outputs, rows[len(densities) :], strict=True))
     quantities = target.quantities(points := points[: len(target.parameters)], outputs)
     with np.errstate(all="ignore"):
         found = judge(target, points, quantities, sample, between)
     draws = {name: row.take(sample.draws) for name, row in quantities.items()}
-    nuisances = {name: draws.pop(name) for name in target.model.nuisances if name in draws}
+    unlisted |= {name: draws.pop(name) for name in target.model.nuisances if name in draws}
     return Posterior(
         draws=draws,
-        unlisted={"log_like": log_like.take(sample.draws), "log_prior": log_prior.take(sample.draws), **nuisances},
+        unlisted=unlisted,
         parameters=target.parameters,
         units=target.units,
         sampler=settings.sampler,
@@ -89,7 +94,7 @@ def posterior_of(
         tables=[*found.tables, *stored_tables(target)],
         measurements={term.label: _in_words(term) for term in target.terms},
         priors={prior.label: str(prior.listed) for prior in target.priors},
-        model_text=model_text(target.model),
+        model_text="" if settings.is_brief else model_text(target.model),
         grids=grids,
         versions=versions(settings.sampler),
         _model=target.model,

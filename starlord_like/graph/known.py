@@ -1,12 +1,21 @@
 """The values of a graph's nodes that depend on no parameter, for one object's data."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import filterfalse
+from operator import add, mul, sub, truediv
 
 import numpy as np
 
 from starlord_like.arrays import Values
 from starlord_like.graph.nodes import Data, Fixed, Node, ancestry, as_numpy, computed
+
+# On single numbers, an operator is ten times as fast as its ufunc.
+_OPERATORS: dict[object, Callable[[Values, Values], Values]] = {
+    np.add: add,
+    np.subtract: sub,
+    np.multiply: mul,
+    np.divide: truediv,
+}
 
 
 class Known(dict[Node, Values]):
@@ -25,10 +34,8 @@ class Known(dict[Node, Values]):
         with np.errstate(all="ignore"):
             for node in filterfalse(self.__contains__, nodes):
                 operation, arguments = node.operation, node.arguments
-                if operation is np.multiply:  # on single numbers, an operator is ten times as fast as its ufunc
-                    self[node] = self[arguments[0]] * self[arguments[1]]
-                elif operation is np.add:
-                    self[node] = self[arguments[0]] + self[arguments[1]]
+                if type(operation) is np.ufunc and operation in _OPERATORS:
+                    self[node] = _OPERATORS[operation](self[arguments[0]], self[arguments[1]])
                 elif isinstance(operation, Fixed):
                     self[node] = operation.value
                 elif isinstance(operation, Data):

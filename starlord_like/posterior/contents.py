@@ -151,8 +151,8 @@ def _statistics(draws: Array, systematic: float | None = None) -> dict[str, floa
     values = {name: _percentile(ordered, level) for name, level in PERCENTILES.items()}
     deviations = ordered - values["p50"]  # so that a fixed value has no spread at all
     shift = float(deviations.sum()) / len(ordered)
-    deviations -= shift
-    values = {"mean": values["p50"] + shift, "std": math.sqrt(np.square(deviations).sum() / len(ordered)), **values}
+    spread = math.sqrt(max(float(deviations @ deviations) / len(ordered) - shift * shift, 0.0))
+    values = {"mean": values["p50"] + shift, "std": spread, **values}
     if systematic is not None:
         values["err_total"] = math.hypot((values["p84"] - values["p16"]) / 2, systematic)
     return values
