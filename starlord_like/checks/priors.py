@@ -52,7 +52,7 @@ def prior_fits(priors: Sequence[Prior], computed: Mapping[Node, Values]) -> list
     )
 
 
-def _scores(prior: Prior, law: Distribution, values: Values) -> Array:
+def _scores(prior: Prior, law: Distribution, values: Values) -> Values:
     """From the prior's table of quantiles where that reaches, since some take long to work out."""
     if not prior.distribution.parameters and (warp := warp_of(law)):
         scores = np.interp(values, warp.knots, warp.positions, np.nan, np.nan)

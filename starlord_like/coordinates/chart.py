@@ -7,7 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from starlord_like.arrays import Values
-from starlord_like.coordinates.nuisances import MOST_INTEGRATED, Nuisance, conditional, only_shifting, unit_nuisances
+from starlord_like.coordinates.conditional import Nuisance, conditional
+from starlord_like.coordinates.factors import Factor, factors_of
+from starlord_like.coordinates.nuisances import STUDENT, unit_nuisances
 from starlord_like.coordinates.ruler import ALONG, GIVEN, ruled_sites
 from starlord_like.distributions.base import LOG_ROOT_TWO_PI, Distribution, quantile, search_residual
 from starlord_like.graph.nodes import Data, Graph, Interpolation, Node, ancestry
@@ -15,9 +17,7 @@ from starlord_like.graph.objects import OPERATIONS, ObjectLikelihood
 from starlord_like.graph.piecewise import piece_log_slope, piece_value
 from starlord_like.graph.rows import RowSum
 from starlord_like.model.bound import BoundTarget
-from starlord_like.model.lists import FromPython, Named
 from starlord_like.model.python_parts import PythonFunction
-from starlord_like.model.target import Guide
 
 
 class Layout(NamedTuple):
@@ -33,17 +33,6 @@ class Layout(NamedTuple):
     @property
     def plain(self) -> Layout:
         return self._replace(ruled=frozenset(), integrated=frozenset())
-
-
-class Factor(NamedTuple):
-    """A part of the log density that the coordinates have not absorbed."""
-
-    log: Node
-    residuals: Sequence[Node] = ()  # if making them small leads to its only peak
-    is_blind: bool = False  # whether it may have peaks that no residual leads to
-    is_measurement: bool = False  # whether it is close to -Σ residual² / 2
-    is_straight: bool = True  # whether the residuals grow in step with the misses, as a normal's do
-    rows: Guide | None = None  # in place of the residuals of a long table
 
 
 class Chart(NamedTuple):
@@ -68,7 +57,6 @@ def direction_data(row: int) -> str:
 
 
 OFFSET_WARP = "offset warp"
-_STRAIGHT = {"normal", "split_normal", "upper_limit", "lower_limit", "uniform"}
 
 
 def chart_of(target: BoundTarget, layout: Layout) -> Chart:
@@ -81,22 +69,6 @@ def coordinates_of(target: BoundTarget, layout: Layout) -> list[Node]:
     return [leaf for leaf in target.leaves if not leaf.parameters & layout.integrated]
 
 
-def integrable(target: BoundTarget, layout: Layout) -> frozenset[str]:
-    """The nuisances that only shift residuals, and enter the density in no other way."""
-    names = unit_nuisances(target) & layout.warped - layout.pinned
-
-    def find() -> frozenset[str]:
-        factors = factors_of(target, layout.pinned)
-        others = [target.log_jacobian, *(x.log for x in factors if not (x.is_measurement and x.is_straight))]
-        residuals = [residual for factor in factors for residual in factor.residuals]
-        moving = names.intersection(name for residual in residuals for name in residual.parameters)
-        found = only_shifting(target, moving.difference(*(node.parameters for node in others)), residuals)
-        is_guided = not any(x.is_blind or x.rows for x in factors) and len(residuals) > 1
-        return found if is_guided and len(found) <= min(MOST_INTEGRATED, len(target.parameters) - 1) else frozenset()
-
-    return target.graph.once((integrable, names, chart_of(target, layout).log_density), find) if names else names
-
-
 def leaning_on(target: BoundTarget, name: str) -> list[str]:
     """The parameters whose priors depend on this one."""
     return [other for other, origin in target.origins.items() if name in origin.parameters]
@@ -105,9 +77,9 @@ def leaning_on(target: BoundTarget, name: str) -> list[str]:
 def _chart(target: BoundTarget, layout: Layout) -> Chart:
     graph, factors = target.graph, factors_of(target, layout.pinned)
     z = dict(zip(target.parameters, target.leaves, strict=True))
+    residuals = [residual for factor in factors for residual in factor.residuals]
     scores, slopes = {}, []
     if name := layout.offset:
-        residuals = [residual for factor in factors for residual in factor.residuals]
         middle, _ = _mapped(target, layout, z | {name: graph.fixed(0.0)})
         at_median = graph.substitute([residuals[row] for row in layout.offset_rows], middle)
         weights = (graph.leaf(Data(direction_data(row))) for row in layout.offset_rows)
@@ -134,25 +106,24 @@ def _chart(target: BoundTarget, layout: Layout) -> Chart:
         is_opaque=any(isinstance(x.operation, PythonFunction) for x in nodes) or any(x.is_periodic for x in sums),
         operations=len(nodes) + sum(x.operations for x in sums) + OPERATIONS * has_objects,
     )
-    return _integrated(target, chart, sorted(layout.integrated)) if layout.integrated else chart
+    return _integrated(target, chart, sorted(layout.integrated), residuals) if layout.integrated else chart
 
 
-def _integrated(target: BoundTarget, chart: Chart, names: Sequence[str]) -> Chart:
-    """From a chart in which these nuisances are their own coordinates."""
+def _integrated(target: BoundTarget, chart: Chart, names: Sequence[str], residuals: Sequence[Node]) -> Chart:
+    """From a chart in which these nuisances are their own coordinates. The residuals are the parameters' own."""
     graph, nuisances, logs = target.graph, [], []
-    priors = {prior.label: prior.listed for prior in target.priors if prior.on_parameter}
     # The first estimate of each allows for those before it.
-    names = sorted(names, key=lambda name: -sum(name in residual.parameters for residual in chart.residuals))
+    names = sorted(names, key=lambda name: -sum(name in residual.parameters for residual in residuals))
     for name in names:
-        leaf, prior = target.leaves[target.parameters.index(name)], priors[name]
-        if isinstance(prior, Named) and prior.family.name == "student_t":
+        leaf = target.leaves[target.parameters.index(name)]
+        if unit_nuisances(target)[name] == STUDENT:
             noise, log_slope = _warped(graph, warp_data(name), leaf)
             nuisances.append(Nuisance(leaf, noise, graph.call(attrgetter("dof"), target.origins[name])))
             logs.append(log_slope)
         else:
             nuisances.append(Nuisance(leaf, leaf, None))
         logs.append(graph.call(_less_standard_normal, leaf))
-    fit = conditional(target, chart.residuals, nuisances)
+    fit = conditional(target, residuals, nuisances).at(graph, dict(zip(target.leaves, chart.values, strict=True)))
     drawn = {x.leaf: value for x, value in zip(nuisances, fit.drawn, strict=True)}
     log_density, *values = graph.substitute([chart.log_density, *chart.values], drawn)
     left = iter(fit.residuals)
@@ -164,32 +135,6 @@ def _integrated(target: BoundTarget, chart: Chart, names: Sequence[str]) -> Char
             x: graph.call(search_residual, target.origins[x], best) for x, best in zip(names, fit.best, strict=True)
         },
     )
-
-
-def factors_of(target: BoundTarget, pinned: frozenset[str] = frozenset()) -> list[Factor]:
-    """As nodes of the parameters themselves."""
-    call, factors = target.graph.call, []
-    for term in target.terms:
-        moved_by = term.log_like.parameters
-        if not moved_by or (len(moved_by) == 1 and moved_by <= pinned):
-            continue
-        residuals = term.residuals if term.is_single_peaked else ()
-        if term.distribution and residuals:
-            residuals = (call(search_residual, term.distribution, *term.values),)
-        is_limit = isinstance(term.listed, Named) and not term.listed.family.is_density
-        is_measurement = bool(residuals) and not is_limit and not isinstance(term.listed, FromPython)
-        is_straight, rows = _is_straight(term.listed), term.guide
-        factors.append(Factor(term.log_like, residuals, not term.is_single_peaked, is_measurement, is_straight, rows))
-    for prior in target.priors:
-        if not prior.on_parameter:
-            is_peak = isinstance(prior.listed, Named) and prior.listed.family.shape == "peak"
-            residuals = (call(search_residual, prior.distribution, prior.value),) if is_peak else ()
-            factors.append(Factor(prior.log_pdf, residuals, False, is_peak, not is_peak or _is_straight(prior.listed)))
-    return [*factors, Factor(target.log_jacobian)] if target.log_jacobian.parameters else factors
-
-
-def _is_straight(listed: object) -> bool:
-    return not isinstance(listed, Named) or listed.family.name in _STRAIGHT
 
 
 def _mapped(target: BoundTarget, layout: Layout, scores: Mapping[str, Node]) -> tuple[dict[Node, Node], list[Node]]:

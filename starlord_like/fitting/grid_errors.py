@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from starlord_like.arrays import Array, Values
-from starlord_like.coordinates.chart import factors_of
+from starlord_like.coordinates.factors import factors_of
 from starlord_like.coordinates.tables import table_products
 from starlord_like.model.bound import BoundTarget
 from starlord_like.model.lists import Named

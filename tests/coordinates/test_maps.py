@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import starlord_like as sl
-from starlord_like.coordinates import latent, ruler
+from starlord_like.coordinates import choosing, ruler
 from starlord_like.coordinates.latent import LatentSpace
 from starlord_like.samplers.builtin.sampler import sample
 
@@ -35,7 +35,7 @@ def test_a_skewed_prior_becomes_a_standard_normal_without_its_quantile_function(
 def test_a_sharp_term_on_one_parameter_joins_its_map(monkeypatch):
     model = sl.Model().prior("d", "gamma", 3, 1 / 1350).observe("1000 / p.d", 20, 0.02)
     assert efficiency(model) > 0.99
-    monkeypatch.setattr(latent, "pinned_warp", lambda *_: None)
+    monkeypatch.setattr(choosing, "pinned_warp", lambda *_: None)
     assert efficiency(model) < 0.001
 
 
@@ -46,7 +46,7 @@ def test_an_offset_flattens_a_thin_curved_sheet(monkeypatch, leaning):
     if leaning:
         model.prior("y", "normal", "0.01 * p.shift", 1).output("p.y")
     assert efficiency(model) > 0.9
-    monkeypatch.setattr(latent, "find_offset", lambda *_: None)
+    monkeypatch.setattr(choosing, "find_offset", lambda *_: None)
     assert efficiency(model) < 0.01
 
 
@@ -68,7 +68,7 @@ def sampled(target):
 def test_a_ruler_straightens_a_dwarfs_arc_and_changes_no_answer(monkeypatch):
     target = sl.star_model(DWARF | {"Av_max": 0.02}, raw_models=True, priors={"age": ["uniform", 0.3, 13]}).compile()
     ruled, ruled_efficiency = sampled(target)
-    monkeypatch.setattr(latent, "ruled_sites", lambda _target: {})
+    monkeypatch.setattr(choosing, "ruled_sites", lambda _target: {})
     plain, plain_efficiency = sampled(target)
     assert ruled_efficiency > 2 * plain_efficiency
     assert ruled.log_evidence == pytest.approx(plain.log_evidence, abs=0.06)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import special
 
 import starlord_like as sl
 from starlord_like.distributions.families import CORRELATED, FAMILIES
@@ -62,8 +63,15 @@ def test_exponentials_and_logarithms_to_the_last_digits(name):
     np.testing.assert_allclose(target.fused(node)(np.array([x, x]))[0], getattr(np, name)(x), rtol=1e-15)
 
 
+def test_the_normal_cdf_in_both_tails():
+    z = np.append([-np.inf, np.inf, np.nan], np.linspace(-37, 9, 5000))
+    target, node = target_of("special.ndtr(p.x)")
+    np.testing.assert_allclose(target.fused(node)(np.array([z, z]))[0], special.ndtr(z), rtol=1e-12)
+
+
 @pytest.mark.parametrize(
-    "expression", ["blend(p.x, p.y)", "max(p.x, p.y)", "fmin(p.x, p.y)", "p.x <= p.y", "p.x and p.y"]
+    "expression",
+    ["blend(p.x, p.y)", "copysign(p.x, p.y)", "max(p.x, p.y)", "fmin(p.x, p.y)", "p.x <= p.y", "p.x and p.y"],
 )
 def test_every_pair_of_special_values(expression):
     target, node = target_of(expression)
@@ -85,7 +93,9 @@ def test_one_tape_serves_a_distribution_whatever_its_numbers(name):
     cache, size = TargetCache(), len(FAMILIES.get(name, FAMILIES["normal"]).arguments)
     for numbers in ([0.9, 1e-200 if name == "exp10_normal" else 1.5, 2, 3, 4], [0.3, 0.8, 1.1, 2.5, 5]):
         target = cache.bind(sl.Model().prior("x", 0, 1).prior("y", 0, 1).observe("p.x + p.y", name, *numbers[:size]))
-        assert_alike(target, [target.log_like_node, *target.terms[0].residuals], rtol=1e-7)
+        # Past 37 sigma SciPy's tail is zero a little before ours is.
+        residuals = [target.graph.call(np.clip, node, -37.0, 37.0) for node in target.terms[0].residuals]
+        assert_alike(target, [target.log_like_node, *residuals], rtol=1e-7)
 
 
 def test_a_python_function_gets_arrays_and_no_stand_ins():

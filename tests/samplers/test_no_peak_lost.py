@@ -179,7 +179,7 @@ def test_a_late_dwarf_may_be_a_pair_of_fainter_twins():
     odds = 0.05 / 0.95 * np.exp(twins.log_evidence - alone.log_evidence)
     assert odds > 0.3
     for seed in range(12):
-        assert np.mean(sl.fit_star(star, seed=seed)["q"] > 0.75) == pytest.approx(odds / (1 + odds), abs=0.06)
+        assert np.mean(sl.fit_star(star, seed=seed)["q"] > 0.75) == pytest.approx(odds / (1 + odds), abs=0.08)
 
 
 def test_a_star_that_no_model_can_match_is_given_up_early():

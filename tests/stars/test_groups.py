@@ -27,7 +27,7 @@ def test_a_pair_matches_the_fit_of_both_stars_at_once():
     both = sl.fit_star(
         given | {"feh": (0, 0.08 / 2**0.5)}, stars=2, priors={"mass0_2": ["chabrier_imf"]}, ess=8000, **options
     )
-    group = sl.fit_group(table, **options)
+    group = sl.fit_group(table, ess=4000, **options)
     for name in ("log_age", "feh"):
         assert np.percentile(group[name], [16, 50, 84]) == pytest.approx(
             np.percentile(both[name], [16, 50, 84]), abs=0.2 * both[name].std()
@@ -65,7 +65,7 @@ def test_the_command_and_its_saved_fit(examples, cli):
 
 def test_a_members_doubts_are_the_groups_and_its_other_columns_are_carried():
     group = sl.fit_group(
-        stars([1.25, 0.95], 9.55).assign(ruwe=[1, 5], note=["a", None]), raw_models=True, seed=1, ess=200
+        stars([1.25, 0.95], 9.55).assign(ruwe=[1, 5], note=["a", None]), raw_models=True, seed=1, ess=600
     )
     assert [(flag.code, flag.about) for flag in sl.refit(group).flags] == [("suspect_data", ("star 0.95",))]
     assert group.rows()["note"].tolist() == ["a", ""]

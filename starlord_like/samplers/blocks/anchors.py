@@ -98,7 +98,7 @@ class Anchors:
         turned, kind = self._directions[:, :_STRONGEST], spans.half.dtype
         offsets, directions = self._misses[:, :_STRONGEST] - turned @ self._rough, np.vstack(turned).astype(kind)
         misses = np.abs(directions @ spans.middle + np.vstack(offsets).astype(kind)) - np.abs(directions) @ spans.half
-        sure = np.square(np.maximum(misses, 0)).reshape(*turned.shape[:2], -1).sum(axis=1).min(axis=0)
+        sure = np.square(np.maximum(misses, 0)).reshape(*turned.shape[:2], len(spans.most)).sum(axis=1).min(axis=0)
         return np.argpartition(TAIL / 2 * np.log(1 + sure / TAIL) - spans.most, count)[:count]
 
     def sensitivities(self, anchors: Array) -> Array:

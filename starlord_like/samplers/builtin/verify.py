@@ -10,6 +10,7 @@ import numpy as np
 
 from starlord_like.arrays import Array
 from starlord_like.samplers.base import Density, Sample, has_dear_points
+from starlord_like.samplers.blocks.cover import Cover
 from starlord_like.samplers.builtin.blend import Source
 from starlord_like.samplers.builtin.pool import Batch, gathered
 from starlord_like.samplers.builtin.weights import copies, effective_size, normalised, size_for_means
@@ -52,7 +53,7 @@ def verify(
         lacking = (trimmed + cap) / (allowed + cap)
         growth = max(RESAMPLING_MARGIN * ess / effective_size(weights), lacking)
         if growth <= 1 or growth * len(weights) > budget:
-            counts = copies(weights * COPIES * max(_aim(density, ess), size), rng)
+            counts = _resampled(weights * COPIES * max(_aim(density, ess), size), source, rng)
             kept = np.flatnonzero(counts)
             values, counts = gathered([batch.values for batch in batches], kept), counts[kept]
             reached = _reached(values, counts / counts.sum())
@@ -67,6 +68,15 @@ def verify(
                 return batches, _with_evidence(sample, whole, log_weights.max(), [x for x in problems if problems[x]])
         batches.append(Batch.drawn(int((MARGIN * growth - 1) * len(weights)), source, density, rng))
     return batches, None
+
+
+def _resampled(expected: Array, source: Source, rng: np.random.Generator) -> Array:
+    """A cover's draws are sorted by place. Taken in that order, they would be worth more than can be estimated."""
+    if not isinstance(source, Cover):
+        return copies(expected, rng)
+    order, counts = rng.permutation(len(expected)), np.empty(len(expected), np.intp)
+    counts[order] = copies(expected[order], rng)
+    return counts
 
 
 def _reached(values: Array, shares: Array) -> float:
