@@ -53,8 +53,10 @@ def _integrated(target: BoundTarget, layout: Layout, known: Known, warps: dict[s
     names = integrable(target, layout.warped, layout.pinned)
     if not names or is_drawn_by_blocks(target, layout, known):
         return frozenset()
-    others = set(_offset_candidates(target, layout)) - names
-    return names if all(warps[name].is_within(_HELD_WITHIN) for name in others) else frozenset()
+    candidates = _offset_candidates(target, layout)
+    nuisances = [name for name in candidates if name in target.model.nuisances]
+    are_held = all(warps[name].is_within(_HELD_WITHIN) for name in candidates if name not in nuisances)
+    return names if are_held and names.issuperset(nuisances[:1]) else frozenset()
 
 
 def _with_offset(target: BoundTarget, layout: Layout, known: Known) -> tuple[Layout, Known]:

@@ -35,6 +35,12 @@ def _integrable(target: BoundTarget, names: frozenset[str], pinned: frozenset[st
     others = [target.log_jacobian, *(x.log for x in factors if not (x.is_measurement and x.is_straight))]
     moving = names.intersection(name for residual in residuals for name in residual.parameters)
     found = _only_shifting(target, moving.difference(*(node.parameters for node in others)), residuals)
+    # Either of two heavy tails could take up a miss that they share, which one fit cannot follow.
+    taken = set[Node]()
+    for name in sorted(found, key=lambda name: (-sum(name in x.parameters for x in residuals), name)):
+        if unit_nuisances(target)[name] == STUDENT:
+            own = {x for x in residuals if name in x.parameters}
+            found, taken = (found - {name}, taken) if own & taken else (found, taken | own)
     return found if len(found) <= min(MOST_INTEGRATED, len(target.parameters) - 1) else frozenset()
 
 

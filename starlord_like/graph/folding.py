@@ -1,6 +1,7 @@
-"""Folding the constant factors and shifts of a graph into its sums and products, which halves a tape's length."""
+"""Folding the constant factors and shifts of a graph into its sums and products, which shortens a tape.
 
-from typing import NamedTuple
+The order of the operations stays. Any other would round otherwise, and could turn an exact 0 into the root of -1e-17.
+"""
 
 import numpy as np
 
@@ -21,12 +22,6 @@ def product(x: Values, y: Values, scale: Values, shift: Values) -> Values:
     return x * y * scale + shift
 
 
-class _Scaled(NamedTuple):
-    bare: Node
-    scale: Node
-    shift: Node
-
-
 def folded(graph: Graph, node: Node) -> Node:
     """The node as one of those three, if it is arithmetic. Its arguments are folded already."""
     operation, one, zero = node.operation, graph.fixed(1.0), graph.fixed(0.0)
@@ -42,33 +37,25 @@ def folded(graph: Graph, node: Node) -> Node:
     if not first.parameters:
         return _moved(graph, second, *((first, zero) if operation is np.multiply else (sign, first)))
     if operation is np.multiply:
-        x, y = (_scaled(graph, side, may_shift=False) for side in (first, second))
-        return graph.call(product, x.bare, y.bare, _times(graph, x.scale, y.scale), zero)
-    x, y = _scaled(graph, first), _scaled(graph, second)
-    shift = _plus(graph, x.shift, _times(graph, y.shift, sign))
-    return graph.call(linear, x.bare, y.bare, x.scale, _times(graph, y.scale, sign), shift)
+        return graph.call(product, first, second, one, zero)
+    (x, x_scale), (y, y_scale) = _unscaled(graph, first), _unscaled(graph, second)
+    return graph.call(linear, x, y, x_scale, _times(graph, y_scale, sign), zero)
 
 
-def _scaled(graph: Graph, node: Node, *, may_shift: bool = True) -> _Scaled:
-    if node.operation is affine and (may_shift or graph.known.get(node.arguments[2]) == 0):
-        return _Scaled(*node.arguments)
-    return _Scaled(node, graph.fixed(1.0), graph.fixed(0.0))
+def _unscaled(graph: Graph, node: Node) -> tuple[Node, Node]:
+    is_scaled = node.operation is affine and graph.known.get(node.arguments[2]) == 0
+    return (node.arguments[0], node.arguments[1]) if is_scaled else (node, graph.fixed(1.0))
 
 
 def _moved(graph: Graph, node: Node, scale: Node, shift: Node) -> Node:
     """node × scale + shift."""
-    if node.operation not in (affine, linear, product):
-        return graph.call(affine, node, scale, shift)
-    *rest, own_shift = node.arguments
-    scaled = [x if x.parameters else _times(graph, x, scale) for x in rest]
-    return graph.like(node, [*scaled, _plus(graph, _times(graph, own_shift, scale), shift)])
+    if node.operation in (affine, linear, product):
+        *rest, own_shift = node.arguments
+        has_no_scale = node.operation is not linear and graph.known.get(rest[-1]) in (1, -1)
+        if graph.known.get(own_shift) == 0 and (has_no_scale or graph.known.get(scale) in (1, -1)):
+            return graph.like(node, [*(x if x.parameters else _times(graph, x, scale) for x in rest), shift])
+    return graph.call(affine, node, scale, shift)
 
 
 def _times(graph: Graph, a: Node, b: Node) -> Node:
-    if graph.known.get(a) == 0 or graph.known.get(b) == 1:
-        return a
-    return b if graph.known.get(a) == 1 else graph.call(np.multiply, a, b)
-
-
-def _plus(graph: Graph, a: Node, b: Node) -> Node:
-    return a if graph.known.get(b) == 0 else b if graph.known.get(a) == 0 else graph.call(np.add, a, b)
+    return a if graph.known.get(b) == 1 else b if graph.known.get(a) == 1 else graph.call(np.multiply, a, b)

@@ -81,6 +81,13 @@ def test_only_unit_bells_that_shift_the_residuals_are_integrated_out(second, pri
     assert integrated(toy(1.5, second, prior)) == count
 
 
+def test_either_of_two_heavy_tails_may_take_a_miss():
+    model = toy(20.0).prior("c", *TAILED).nuisance("c")
+    model.terms.clear()
+    fit = sl.fit(model.observe("p.x + p.a + p.c", 20, 0.4).observe("p.b + p.u + p.v + p.w", 0, 1), seed=1)
+    assert np.mean(fit["c"] > fit["a"]) == pytest.approx(0.5, abs=0.05)
+
+
 def test_a_star_is_the_same_as_with_its_nuisances_sampled(monkeypatch):
     assert integrated(sl.star_model(SUN_LIKE)) == 3
     fit = sl.fit_star(SUN_LIKE, seed=1, ess=8000)

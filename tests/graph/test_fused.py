@@ -78,6 +78,20 @@ def test_every_pair_of_special_values(expression):
     assert_alike(target, [node], np.reshape(np.meshgrid(SPECIAL, SPECIAL), (2, -1)))
 
 
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "sqrt((max(p.x, 0.1) - 0.1) * 3 / 0.7)",
+        "sqrt(max(p.x, 0.1) * 3 * 7 - 0.1 * 3 * 7)",
+        "sqrt((max(p.x, 0.1) - 0.1) + (max(p.y, 0.7) - 0.7) * 3)",
+        "expit((p.x - 0.2) / (c.k + 1.5))",
+    ],
+)
+def test_folding_keeps_exact_zeros_and_infinities(expression):
+    target, node = target_of(expression)
+    assert np.isfinite(target.fused(node)(POINTS)).all()
+
+
 def test_every_function():
     for name, function in FUNCTIONS.items():
         arguments = ["p.x", "abs(p.y) + 0.1", "abs(p.x) + 1", "abs(p.y) + 2", "p.x ** 2 + 5", "9"][: function.least]

@@ -188,3 +188,11 @@ def test_a_star_that_no_model_can_match_is_given_up_early():
     fit = sl.fit_star(hot | cool, seed=1, keep_all=True)
     assert "poor_fit" in codes(fit)
     assert fit.diagnostics["rounds"] < 20  # of 40
+
+
+def test_a_star_in_conflict_keeps_its_peak_far_in_an_errors_tail():
+    star = {"mass": (1, 0.005), "radius": (1.6, 0.008), "feh": (0, 0.03), "age": (2, 0.1)}
+    share = np.mean(sl.fit_star(star, seed=0, ess=20_000)["track_teff"] < -15)
+    assert share > 0.05
+    for seed in range(12):
+        assert np.mean(sl.fit_star(star, seed=seed)["track_teff"] < -15) == pytest.approx(share, abs=0.03)

@@ -118,6 +118,8 @@ def _adapted(
             count, proposal = adaptation.covered(first := first_count(density, ess), adaptation.final_proposal())
             points = (MOST_POINTS if is_last else WORTH_POINTS * adaptation.effort) * count / first
             batches, result = verify(density, proposal, count, ess, points, rng)
+            if is_last and density.is_noisy and (not result or result.problems) and not adaptation.is_hopeless():
+                raise TooNoisyError
             if result and (not result.problems or is_last):
                 result.diagnostics["rounds"] = rounds
                 return result, proposal

@@ -12,7 +12,7 @@ from scipy import special
 from starlord_like.arrays import Array
 from starlord_like.samplers.base import Density, has_dear_points
 from starlord_like.samplers.builtin import probes
-from starlord_like.samplers.builtin.descent import CENTRED_FROM, DEPTH, Finds, descend
+from starlord_like.samplers.builtin.descent import CENTRED_FROM, DEPTH, SETTLED, Finds, descend
 from starlord_like.samplers.builtin.proposal import Proposal
 from starlord_like.samplers.builtin.starts import (
     Scatter,
@@ -36,17 +36,18 @@ class Wave(NamedTuple):
     steps: int | None = None  # after which only the best scout is waited for
     last_steps: int | None = None  # the same for the last wave, whose starts are poorer
     centred_from: float = CENTRED_FROM
+    settled: float = SETTLED
 
 
 OVER_PRIOR = Wave(scouts=256, tries=4096, most_unseen=0.55)
 # Starts that follow a grid are much better than those from the prior, so fewer scouts go.
 OVER_GRID = Wave(scouts=20, tries=700, most_unseen=0.85, growth=3, arms=2, steps=4, last_steps=6)
 # With its nuisances integrated out a star has wide basins, and lone scouts are no sign of more than the twins find.
-INTEGRATED = OVER_GRID._replace(most_unseen=1.0, centred_from=3)
+INTEGRATED = OVER_GRID._replace(most_unseen=1.0, centred_from=3, settled=1.0)
 SPARING = Wave(scouts=12, tries=1200, most_unseen=1.0, arms=1, steps=10, last_steps=10)
 LEAST_SCOUTS = 8
 DOUBTFUL_CHANCE = 0.01
-TWINS = 1.25  # the most starts of the last wave in blocks that none has reached, for each scout of the wave before
+TWINS = 1.5  # the most starts of the last wave in blocks that none has reached, for each scout of the wave before
 # Blocks do not show a second peak along a free coordinate, as a faint twin makes. So with them go more arms, each held
 # in its place at first.
 FREE_ARMS = 9
@@ -127,7 +128,7 @@ def survey(
     count = int(wave.scouts * breadth**0.5 * min(1, FEWER_SCOUTS_FROM / size) * factor) + LEAST_SCOUTS
     tries = int(wave.tries * breadth**0.5)
 
-    send = partial(descend, density, centred_from=wave.centred_from, enough_steps=wave.steps)
+    send = partial(descend, density, centred_from=wave.centred_from, settled=wave.settled, enough_steps=wave.steps)
     peaks = _peaks(send(best_starts(density, scatter, tries, count, rng)))
     # After Good and Turing: the more that has been seen only once, the more is still unseen.
     is_intricate = bool(peaks.solitude @ peaks.by_mass().weights > wave.most_unseen)
@@ -146,9 +147,7 @@ def survey(
         starts = np.vstack([scanned, rng.permutation(starts)[: LEAST_SCOUTS // 2]])
     if twins:
         starts = np.vstack([starts, twins(peaks.finds.points[np.argsort(-peaks.log_mass)].T, int(TWINS * count), rng)])
-    more = descend(
-        density, starts, held=is_moved if holds_arms else None, centred_from=size, enough_steps=wave.last_steps
-    )
+    more = send(starts, held=is_moved if holds_arms else None, centred_from=size, enough_steps=wave.last_steps)
     peaks = _peaks(peaks.finds.joined(more))
 
     wanted = int(min(COMPONENTS_PER_SCOUT * count, MOST_COMPONENTS) * min(1, EASY_SIZE / size) ** 2) + LEAST_COMPONENTS

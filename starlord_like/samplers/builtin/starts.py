@@ -8,13 +8,11 @@ import numpy as np
 from starlord_like.arrays import Array
 from starlord_like.samplers.base import Density, NoSupportError
 from starlord_like.samplers.builtin.proposal import Proposal
-from starlord_like.samplers.builtin.weights import copies
 
 SPREAD = 1.1  # in units of the prior's width,
 EASY_SIZE = 8  # and closer to 1 in more dimensions than these
 CANDIDATES_PER_SCOUT = 2  # more would spread the scouts wider, and fewer start them closer
 NEAREST_ARM, FARTHEST_ARM, NEAREST_MOVE = 1.2, 2.7, 0.003
-WIDE, LEAST_ARM_SHARE = 0.8, 0.15  # in the prior's widths; and the share of arms that the narrowest axis gets
 NO_DIFFERENCE = 1.0  # in the log likelihood
 MOST_POINTS = 1 << 20  # where most of the prior is ruled out
 
@@ -49,13 +47,8 @@ def along_each_axis(peaks: Proposal, turns: int, rng: np.random.Generator) -> Ar
 
 
 def into_bends(density: Density, peaks: Proposal, turns: int, rng: np.random.Generator) -> Arms:
-    """The arms on which a scout has something to find.
-
-    Few go along an axis where the peaks are narrow, and none where the move makes no difference to the likelihood.
-    """
+    """The arms on which a scout has something to find: where the move makes a difference to the likelihood."""
     arms = along_each_axis(peaks, turns, rng)
-    widths = np.sqrt(peaks.weights @ np.square(peaks.factors).sum(axis=2))
-    arms = arms.taken(copies(np.clip(arms.is_moved @ widths / WIDE, LEAST_ARM_SHARE, 1), rng) > 0)
     both = np.vstack([arms.starts, arms.peaks]).T
     after, before = (density.log_density(both) + 0.5 * np.square(both).sum(axis=0)).reshape(2, -1)
     return arms.taken(~(np.abs(after - before) < NO_DIFFERENCE))
