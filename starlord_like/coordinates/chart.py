@@ -94,7 +94,7 @@ def _chart(target: BoundTarget, layout: Layout) -> Chart:
     logs = [*priors, target.log_jacobian, *(term.log_like for term in target.terms)]
     old = [*logs, *(node for factor in factors for node in (factor.log, *factor.residuals))]
     new = dict(zip(old, graph.substitute(old, values), strict=True))
-    nodes = [node for node in ancestry(logs) if node.parameters]
+    nodes = [node for node in ancestry([graph.total(logs)]) if node.parameters]
     sums = [node.operation.program for node in nodes if isinstance(node.operation, RowSum)]
     has_objects = any(isinstance(node.operation, ObjectLikelihood) for node in nodes)
     chart = Chart(

@@ -120,10 +120,17 @@ def _pinned_warp(target: BoundTarget, name: str, warp: Warp) -> Warp | None:
     # A narrow second peak could lie between the points that a warp is made from.
     if not own or not all(term.is_single_peaked for term in terms) or any(map(_may_fold, ancestry(own, target.known))):
         return None
+    # Left as a residual, a measured [Fe/H] or age lets all stars share one atlas.
+    if all(term.measured is not None for term in terms) and name in _inputs_of_isochrones(target):
+        return None
     prior = [prior.log_pdf for prior in target.priors if prior.on_parameter and prior.label == name]
     leaf = target.leaves[target.parameters.index(name)]
     program = FusedProgram(target.graph, [target.graph.total(prior), target.graph.total(own)], [leaf], target.known)
     return pinned_warp(warp, lambda x: program(x[None]))
+
+
+def _inputs_of_isochrones(target: BoundTarget) -> set[str]:
+    return {name for _, others in ruled_sites(target).values() for node in others for name in node.parameters}
 
 
 def _may_fold(node: Node) -> bool:

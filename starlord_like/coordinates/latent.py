@@ -6,10 +6,7 @@ import numpy as np
 
 from starlord_like.arrays import Array
 from starlord_like.coordinates.blocks import Blocks, blocks_of
-from starlord_like.coordinates.chart import (
-    chart_of,
-    coordinates_of,
-)
+from starlord_like.coordinates.chart import chart_of, coordinates_of
 from starlord_like.coordinates.choosing import choose_layout
 from starlord_like.coordinates.noise import standard_noise
 from starlord_like.coordinates.tables import table_products

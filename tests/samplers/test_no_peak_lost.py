@@ -196,3 +196,9 @@ def test_a_star_in_conflict_keeps_its_peak_far_in_an_errors_tail():
     assert share > 0.05
     for seed in range(12):
         assert np.mean(sl.fit_star(star, seed=seed)["track_teff"] < -15) == pytest.approx(share, abs=0.03)
+
+
+def test_stars_with_measured_metallicities_share_one_atlas():
+    stars = [{"teff": (5800, 80), "log_g": (4.4, 0.1), "TWOMASS_J": (7, 0.02), "feh": (x, 0.05)} for x in (0, 0.2)]
+    first, second = (LatentSpace(sl.star_model(star, raw_models=True).compile()).blocks() for star in stars)
+    assert first.identity == second.identity

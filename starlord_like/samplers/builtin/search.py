@@ -132,7 +132,7 @@ def survey(
     peaks = _peaks(send(best_starts(density, scatter, tries, count, rng)))
     # After Good and Turing: the more that has been seen only once, the more is still unseen.
     is_intricate = bool(peaks.solitude @ peaks.by_mass().weights > wave.most_unseen)
-    if twins and not is_dear:  # a poor match may be no more than a local one, and would mislead the anchors
+    if wave is INTEGRATED:  # a poor match may be a local one in an error's tail, and would mislead the anchors
         is_intricate |= chance_of_miss(density, peaks.leader) < DOUBTFUL_CHANCE
     if is_intricate:
         count *= wave.growth
