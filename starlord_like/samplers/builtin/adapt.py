@@ -32,13 +32,13 @@ class Manner(NamedTuple):
 
 # Sizes are at unit effort, in few dimensions.
 SIMPLE = Manner(  # where the first scouts covered the posterior
-    round_size=1600,
+    round_size=1800,
     rounds_per_stage=4,
     most_stages=8,
-    ready_size=130,
+    ready_size=160,
     components=11,
-    widening=1.27,
-    scout_share=0.08,
+    widening=1.35,
+    scout_share=0.12,
     scouts=0.5,
 )
 INTRICATE = Manner(

@@ -21,7 +21,7 @@ _LEAST_STEPS, _MOST_STEPS = 4, 60
 _FIRST_DAMPING = 20.0
 _HOLD = 1e4  # a factor on it
 _EASING, _UPHILL_DAMPING = 6.0, 2.0  # factors on the damping: after a gain or a recall, and after a step uphill
-SETTLED = 0.5  # a scout stops when a step would gain less than this in χ²
+_SETTLED = 0.5  # a scout stops when a step would gain less than this in χ²
 _PATIENCE = 3  # or when this many such steps would not bring it near the best
 _STRAGGLERS = 0.25  # all stop once the best has settled and less than this share still moves
 
@@ -48,7 +48,6 @@ def descend(
     *,
     held: Array | None = None,
     centred_from: float = CENTRED_FROM,
-    settled: float = SETTLED,
     enough_steps: int | None = None,
 ) -> Finds:
     """The best place that each scout reaches, from starts with one row each.
@@ -72,7 +71,7 @@ def descend(
         here, leader = points[active], costs.min()
         shape = density.log_density(here.T), quadratic_at(density, here, stiffness[active])
         _advance(active, *shape, anchors, drag, *best, costs, damping, last_step, points, stiffness, promises, scratch)
-        active = active[promises[active] > settled]
+        active = active[promises[active] > _SETTLED]
         if turn >= _LEAST_STEPS:
             active = active[costs[active] - _PATIENCE * promises[active] < costs.min() + 2 * DEPTH]
             has_had_enough = len(active) < _STRAGGLERS * count or turn >= (enough_steps or _MOST_STEPS)

@@ -12,7 +12,7 @@ from scipy import special
 from starlord_like.arrays import Array
 from starlord_like.samplers.base import Density, has_dear_points
 from starlord_like.samplers.builtin import probes
-from starlord_like.samplers.builtin.descent import CENTRED_FROM, DEPTH, SETTLED, Finds, descend
+from starlord_like.samplers.builtin.descent import CENTRED_FROM, DEPTH, Finds, descend
 from starlord_like.samplers.builtin.proposal import Proposal
 from starlord_like.samplers.builtin.starts import (
     Scatter,
@@ -36,14 +36,13 @@ class Wave(NamedTuple):
     steps: int | None = None  # after which only the best scout is waited for
     last_steps: int | None = None  # the same for the last wave, whose starts are poorer
     centred_from: float = CENTRED_FROM
-    settled: float = SETTLED
 
 
 OVER_PRIOR = Wave(scouts=256, tries=4096, most_unseen=0.55)
 # Starts that follow a grid are much better than those from the prior, so fewer scouts go.
-OVER_GRID = Wave(scouts=20, tries=700, most_unseen=0.85, growth=3, arms=2, steps=4, last_steps=6)
-# With its nuisances integrated out a star has wide basins, and lone scouts are no sign of more than the twins find.
-INTEGRATED = OVER_GRID._replace(most_unseen=1.0, centred_from=3, settled=1.0)
+OVER_GRID = Wave(scouts=20, tries=700, most_unseen=0.75, growth=3, arms=2, steps=4, last_steps=6)
+# With its nuisances integrated out a star has wider basins.
+INTEGRATED = OVER_GRID._replace(most_unseen=0.85, centred_from=3)
 SPARING = Wave(scouts=12, tries=1200, most_unseen=1.0, arms=1, steps=10, last_steps=10)
 LEAST_SCOUTS = 8
 DOUBTFUL_CHANCE = 0.01
@@ -128,7 +127,7 @@ def survey(
     count = int(wave.scouts * breadth**0.5 * min(1, FEWER_SCOUTS_FROM / size) * factor) + LEAST_SCOUTS
     tries = int(wave.tries * breadth**0.5)
 
-    send = partial(descend, density, centred_from=wave.centred_from, settled=wave.settled, enough_steps=wave.steps)
+    send = partial(descend, density, centred_from=wave.centred_from, enough_steps=wave.steps)
     peaks = _peaks(send(best_starts(density, scatter, tries, count, rng)))
     # After Good and Turing: the more that has been seen only once, the more is still unseen.
     is_intricate = bool(peaks.solitude @ peaks.by_mass().weights > wave.most_unseen)
