@@ -42,7 +42,7 @@ OVER_PRIOR = Wave(scouts=256, tries=4096, most_unseen=0.55)
 # Starts that follow a grid are much better than those from the prior, so fewer scouts go.
 OVER_GRID = Wave(scouts=20, tries=700, most_unseen=0.75, growth=3, arms=2, steps=4, last_steps=6)
 # With its nuisances integrated out a star has wider basins.
-INTEGRATED = OVER_GRID._replace(most_unseen=0.85, centred_from=3)
+INTEGRATED = OVER_GRID._replace(most_unseen=0.93, centred_from=3)
 SPARING = Wave(scouts=12, tries=1200, most_unseen=1.0, arms=1, steps=10, last_steps=10)
 LEAST_SCOUTS = 8
 DOUBTFUL_CHANCE = 0.01
