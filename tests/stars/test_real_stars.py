@@ -124,7 +124,8 @@ def test_a_young_star_of_the_halo_is_flagged():
 
 def test_alpha_acts_as_more_metals():
     star = {"teff": (5300, 50), "lum": (0.45, 0.01)}
-    enhanced, like = fitted(star | {"alpha": 0.3}, priors={"feh": -0.6}), fitted(star, priors={"feh": -0.3864})
+    enhanced = fitted(star | {"alpha": 0.3}, priors={"feh": -0.6}, ess=4000)
+    like = fitted(star, priors={"feh": -0.3864}, ess=4000)
     assert medians(enhanced, "mass", "radius") == pytest.approx(medians(like, "mass", "radius"), rel=0.005)
     assert medians(fitted(star, priors={"feh": -0.6}), "mass")[0] < 0.98 * medians(like, "mass")[0]
 
