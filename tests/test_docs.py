@@ -116,7 +116,7 @@ def test_the_spectrum(shared, cli):
     assert (np.median(posterior["t"]), posterior.flags) == (pytest.approx(1114, abs=5), [])
     plain = re.sub('"correlated_normal"(.*), "v.noise".*]', r'"normal"\1]', Path("j0559.toml").read_text())
     Path("plain.toml").write_text(re.sub(r"(prior.size|prior.length|var.noise|length =).*", "", plain))
-    assert "correlated_residuals" in cli("fit plain.toml --ess 300").out
+    assert "correlated_residuals" in cli("fit plain.toml --ess 300 --seed 1").out
 
 
 def test_the_emission_lines(worked):
