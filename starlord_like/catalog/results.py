@@ -9,6 +9,7 @@ from itertools import chain
 import pyarrow as pa
 
 from starlord_like.catalog.plan import Plan
+from starlord_like.posterior.contents import intervals
 from starlord_like.posterior.posterior import Posterior
 from starlord_like.posterior.records import TermFit
 
@@ -30,7 +31,7 @@ class Result:
     def of(posterior: Posterior) -> Result:
         codes = (f"{flag.code}({' '.join(flag.about)})" if flag.about else flag.code for flag in posterior.flags)
         numbers = {"ess": posterior.ess, "log_evidence": posterior.log_evidence}
-        summary = posterior.summary()
+        summary = intervals(posterior)
         for keys in _ENDINGS:
             numbers |= {f"{name}_{key}": found[key] for name, found in summary.items() for key in keys if key in found}
         numbers |= {f"p_{state}": share for state, share in (posterior.state or {}).items()}

@@ -22,10 +22,12 @@ def edge_flag(target: BoundTarget, points: Array) -> Flag | None:
     groups = [[prior.log_pdf for prior in target.priors if prior.on_parameter]]
     groups += [[*point, *outputs] for (_, point), outputs in target.constraining_lookups.items()]
     rows = target.fused(*(node for group in groups for node in group))(nudged)
-    priors, *lookups = np.split(rows, np.cumsum([len(group) for group in groups])[:-1])
 
     # A point that the priors rule out has met a bound that the user chose.
-    alive = (priors > -np.inf).all(axis=0)
+    alive, most = (rows[: len(groups[0])] > -np.inf).all(axis=0), MOST_FALLEN * nudged.shape[1]
+    if np.count_nonzero(alive & ~np.isfinite(rows[len(groups[0]) :]).all(axis=0)) <= most:
+        return None
+    _, *lookups = np.split(rows, np.cumsum([len(group) for group in groups])[:-1])
     fallen: Counter[str] = Counter()
     for (grid, point), values in zip(target.constraining_lookups, lookups, strict=True):
         name = target.grid_name(grid)
@@ -44,7 +46,7 @@ def edge_flag(target: BoundTarget, points: Array) -> Flag | None:
                 f"{axis} = {np.median(x[lost]):.4g}" for axis, x in zip(grid.inputs, values, strict=False)
             )
             fallen[f"a hole in {name} near {where}"] += len(lost)
-    if fallen.total() <= MOST_FALLEN * nudged.shape[1]:
+    if fallen.total() <= most:
         return None
     return Flag(
         "grid_edge",

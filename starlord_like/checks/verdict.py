@@ -1,5 +1,6 @@
 """The checks that every fit gets. docs/statistics.md says what each flag means."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -27,12 +28,12 @@ _ONE_SIGMA = np.array([[1.0], [-1.0]])
 
 @dataclass(frozen=True)
 class Verdict:
-    flags: list[Flag]
-    findings: list[str]
-    terms: list[TermFit]
-    p_value: float
-    peaks: list[Peak]
-    tables: list[RowTable]
+    flags: Sequence[Flag] = ()
+    findings: Sequence[str] = ()
+    terms: Sequence[TermFit] = ()
+    p_value: float | None = None
+    peaks: Sequence[Peak] | None = None
+    tables: Sequence[RowTable] = ()
 
 
 class Between(NamedTuple):

@@ -34,7 +34,7 @@ class Smooth(NamedTuple):
 
     def quantities(self, points: Array) -> dict[str, Array]:
         target = self.moved.target
-        quantities = target.quantities(points, target.evaluate(points, fused=True)[2])
+        quantities = target.quantities(points, target.outputs_at(points))
         return {name: row for name, row in quantities.items() if name in target.origins or name in target.outputs}
 
 

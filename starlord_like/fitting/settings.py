@@ -59,7 +59,8 @@ class Settings:
     # Where a population's rows are worked on. The draws do not depend on it.
     workers: int | None = None
     scheduler: Any = None
-    is_brief: bool = False  # for a posterior that no user will hold: it gets no densities and no text of its model
+    is_brief: bool = False  # for a posterior that no user will hold: it gets no densities, and no record of its model
+    is_judged: bool = True  # unless only its draws and evidence are wanted
 
 
 def choose_settings(

@@ -5,18 +5,18 @@ from dataclasses import replace
 import numpy as np
 
 from starlord_like.arrays import Array
-from starlord_like.checks.verdict import Between, judge
+from starlord_like.checks.verdict import Between, Verdict, judge
 from starlord_like.fitting.interpolation import Smooth, coarse_flag, smooth_fit, suspected_shifts
 from starlord_like.fitting.sampling import sample_target
 from starlord_like.fitting.settings import Settings
-from starlord_like.model.bound import BoundTarget, finite_or_impossible
+from starlord_like.model.bound import BoundTarget
 from starlord_like.model.lists import Named
 from starlord_like.model.model import Model
 from starlord_like.model.target import Term
 from starlord_like.model.toml_writer import model_text
 from starlord_like.posterior.contents import SMOOTH
 from starlord_like.posterior.posterior import Posterior
-from starlord_like.posterior.provenance import grids_used, stored_tables, versions
+from starlord_like.posterior.provenance import grids_used, read_outputs, stored_tables, versions
 from starlord_like.posterior.records import GridUsed
 from starlord_like.posterior.rounding import with_errors
 from starlord_like.posterior.summary import undefined_note
@@ -24,7 +24,8 @@ from starlord_like.samplers.base import Progress, Sample, no_progress
 
 
 def fit_target(target: BoundTarget, settings: Settings, progress: Progress = no_progress) -> Posterior:
-    grids = grids_used(target)  # first, so that each grid is laid out once, with all that the fit will read
+    read_outputs(target)  # first, so that each grid is laid out once, with all that the fit will read
+    grids = [] if settings.is_brief else grids_used(target)
     if target.model.interpolation == "smooth":
         return _smooth_posterior(target, smooth_fit(target, settings, progress), settings, grids)
     sample, points = sample_target(target, settings, progress)
@@ -58,15 +59,14 @@ def posterior_of(
 ) -> Posterior:
     """The `points` are those of `evaluated`, which with smooth lookups has further parameters after the target's."""
     assert isinstance(target.model, Model)
-    densities = (
-        {} if settings.is_brief else {"log_like": evaluated.log_like_node, "log_prior": evaluated.log_prior_node}
-    )
-    rows = evaluated.fused(*densities.values(), *evaluated.outputs.values())(points)
-    unlisted = {name: finite_or_impossible(row).take(sample.draws) for name, row in zip(densities, rows, strict=False)}
-    outputs = dict(zip(evaluated.outputs, rows[len(densities) :], strict=True))
+    if settings.is_brief:
+        unlisted, outputs = {}, evaluated.outputs_at(points)
+    else:
+        log_prior, log_like, outputs = evaluated.evaluate(points, fused=True)
+        unlisted = {"log_like": log_like.take(sample.draws), "log_prior": log_prior.take(sample.draws)}
     quantities = target.quantities(points := points[: len(target.parameters)], outputs)
     with np.errstate(all="ignore"):
-        found = judge(target, points, quantities, sample, between)
+        found = judge(target, points, quantities, sample, between) if settings.is_judged else Verdict()
     draws = {name: row.take(sample.draws) for name, row in quantities.items()}
     unlisted |= {name: draws.pop(name) for name in target.model.nuisances if name in draws}
     return Posterior(

@@ -36,6 +36,8 @@ class Known(dict[Node, Values]):
                 operation, arguments = node.operation, node.arguments
                 if type(operation) is np.ufunc and operation in _OPERATORS:
                     self[node] = _OPERATORS[operation](self[arguments[0]], self[arguments[1]])
+                elif callable(operation):
+                    self[node] = as_numpy(operation(*map(self.__getitem__, arguments)))
                 elif isinstance(operation, Fixed):
                     self[node] = operation.value
                 elif isinstance(operation, Data):

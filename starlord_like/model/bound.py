@@ -74,6 +74,10 @@ class BoundTarget(Target):
             dict(zip(self.outputs, outputs, strict=True)),
         )
 
+    def outputs_at(self, points: Array) -> dict[str, Array]:
+        """The outputs alone, by the fused program."""
+        return dict(zip(self.outputs, self.fused(*self.outputs.values())(points), strict=True))
+
     def quantities(self, points: Array, outputs: dict[str, Array] | None = None) -> dict[str, Array]:
         """The parameters, then the outputs. Listing a parameter among the outputs sets its place."""
         if outputs is None:

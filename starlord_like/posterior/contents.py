@@ -143,16 +143,29 @@ class UnknownQuantityError(InputError, KeyError):
     __str__ = InputError.__str__
 
 
-def _statistics(draws: Array, systematic: float | None = None) -> dict[str, float]:
-    """Over the draws that are numbers: an output may be undefined in part of the posterior."""
-    ordered = np.sort(draws)
-    if not (len(ordered) and math.isfinite(ordered[0]) and math.isfinite(ordered[-1])):
-        ordered = ordered[np.isfinite(ordered)] if np.isfinite(ordered).any() else np.array([np.nan])
-    values = {name: _percentile(ordered, level) for name, level in PERCENTILES.items()}
+def _statistics(draws: Array, systematic: float | None) -> dict[str, float]:
+    values = _interval(ordered := _ordered(draws), systematic)
     deviations = ordered - values["p50"]  # so that a fixed value has no spread at all
     shift = float(deviations.sum()) / len(ordered)
     spread = math.sqrt(max(float(deviations @ deviations) / len(ordered) - shift * shift, 0.0))
-    values = {"mean": values["p50"] + shift, "std": spread, **values}
+    return {"mean": values["p50"] + shift, "std": spread, **values}
+
+
+def intervals(posterior: PosteriorContents) -> dict[str, dict[str, float]]:
+    """Its summary without the means and spreads, which take as long again."""
+    return {name: _interval(_ordered(posterior[name]), posterior.systematics.get(name)) for name in posterior}
+
+
+def _ordered(draws: Array) -> Array:
+    """Those that are numbers: an output may be undefined in part of the posterior."""
+    ordered = np.sort(draws)
+    if len(ordered) and math.isfinite(ordered[0]) and math.isfinite(ordered[-1]):
+        return ordered
+    return ordered[np.isfinite(ordered)] if np.isfinite(ordered).any() else np.array([np.nan])
+
+
+def _interval(ordered: Array, systematic: float | None) -> dict[str, float]:
+    values = {name: _percentile(ordered, level) for name, level in PERCENTILES.items()}
     if systematic is not None:
         values["err_total"] = math.hypot((values["p84"] - values["p16"]) / 2, systematic)
     return values

@@ -24,13 +24,19 @@ _PLACES, _LABELS = "place in the file", "label of the row"  # which no column ca
 
 
 def grids_used(*targets: BoundTarget) -> list[GridUsed]:
+    outputs = read_outputs(*targets)
+    grids = dict.fromkeys((name, grid) for target in targets for name, grid in target.grids.items())
+    return [grid_record(name, grid, outputs[grid]) for name, grid in grids]
+
+
+def read_outputs(*targets: BoundTarget) -> dict[Grid, set[str]]:
+    """Those that the targets use. They are read now, for the checksums and for every later fit."""
     outputs: dict[Grid, set[str]] = defaultdict(set)
     for node in (node for target in targets for node in target.graph.interpolations):
         outputs[node.grid].add(node.output)
     for grid, names in outputs.items():
-        grid.lookup(sorted(names))  # reads them once, for the checksum and for every later fit
-    grids = dict.fromkeys((name, grid) for target in targets for name, grid in target.grids.items())
-    return [grid_record(name, grid, outputs[grid]) for name, grid in grids]
+        grid.lookup(sorted(names))
+    return outputs
 
 
 def grid_record(name: str, grid: Grid, outputs: Collection[str]) -> GridUsed:

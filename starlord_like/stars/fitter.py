@@ -235,7 +235,7 @@ class StarFitter(Fitter):
         """The same data under another setup, or None if nothing there can match them."""
         fitter = StarFitter(replace(self.setup, keep_all=True, **changes))
         try:
-            return fitter.fit_targets(fitter.targets(measurements), replace(settings, is_brief=True))
+            return fitter.fit_targets(fitter.targets(measurements), replace(settings, is_brief=True, is_judged=False))
         except StarlordLikeError:  # a model set may have no young stars
             return None
 
