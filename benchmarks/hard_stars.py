@@ -62,12 +62,12 @@ def loops(count=24):
     print(f"on average off by {np.mean(found - exact):+.4f}")
 
 
-def default(each=6):
+def default(each=10):
     """Simulated stars under the default model, against fits with ten times the ESS, and so a wider search."""
     errors = []
     for kind, parallax in product(KINDS, PARALLAXES):
         observations, options = setting(kind, parallax)
-        for star in list(simulated(observations, 10 + each, **options))[10:]:  # the first served in development
+        for star in list(simulated(observations, 200 + each, **options))[200:]:  # the first served in development
             measured = {name: value for name, value in star.items() if isinstance(value, tuple)}
             long = sl.fit_star(measured, ess=20_000, keep_all=True, seed=99)
             cdfs = {name: cdf_of(long[name], np.ones(len(long[name]))) for name in ("mass", "age", "radius", "Av")}

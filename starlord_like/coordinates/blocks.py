@@ -55,6 +55,7 @@ class Blocks:
 
     def __init__(self, graph: Graph, leaves: Sequence[Node], parts: _Parts, maps: _Maps, known: Known) -> None:
         self.boxed, self.free, self.operations = parts.boxed, parts.free, parts.operations
+        self.spanned = [maps.coordinates.index(leaves[row]) for row in parts.boxed]
         self.is_whole, self.is_bundled, self.is_narrowed = parts.is_whole, parts.is_bundled, parts.is_narrowed
         self.at_point = FusedProgram(graph, parts.at_point, [leaves[row] for row in parts.boxed], known)
         self._in_block = FusedProgram(graph, parts.in_block, parts.ends, known)

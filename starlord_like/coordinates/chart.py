@@ -42,6 +42,7 @@ class Chart(NamedTuple):
     scores: Mapping[str, Node]  # of parameters in their priors, where that is not their coordinate
     is_opaque: bool  # whether it has Python code, or a periodic function inside a sum over rows
     operations: int
+    firm_guides: Sequence[Node] = ()  # as if all that is integrated out had normal priors
 
     @property
     def residuals(self) -> list[Node]:
@@ -123,10 +124,13 @@ def _integrated(target: BoundTarget, chart: Chart, names: Sequence[str], residua
         else:
             nuisances.append(Nuisance(leaf, leaf, None))
         logs.append(graph.call(_less_standard_normal, leaf))
-    fit = conditional(target, residuals, nuisances).at(graph, dict(zip(target.leaves, chart.values, strict=True)))
+    point, normals = dict(zip(target.leaves, chart.values, strict=True)), [x._replace(dof=None) for x in nuisances]
+    fit, firm = (conditional(target, residuals, x).at(graph, point) for x in (nuisances, normals))
     drawn = {x.leaf: value for x, value in zip(nuisances, fit.drawn, strict=True)}
     log_density, *values = graph.substitute([chart.log_density, *chart.values], drawn)
     left = iter(fit.residuals)
+    # Zero times these is no number wherever a grid or a prior ends.
+    ending = graph.total([*(x.log for x in chart.factors if not x.is_measurement), *firm.best])
     return chart._replace(
         values=values,
         log_density=graph.total([*logs, fit.log_width, log_density]),
@@ -134,6 +138,7 @@ def _integrated(target: BoundTarget, chart: Chart, names: Sequence[str], residua
         scores={
             x: graph.call(search_residual, target.origins[x], best) for x, best in zip(names, fit.best, strict=True)
         },
+        firm_guides=[graph.call(np.multiply, 0.0, ending), *firm.residuals, *firm.best],
     )
 
 

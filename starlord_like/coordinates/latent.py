@@ -1,5 +1,6 @@
 """The posterior in the coordinates that samplers work in."""
 
+import copy
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +10,7 @@ from starlord_like.coordinates.blocks import Blocks, blocks_of
 from starlord_like.coordinates.chart import chart_of, coordinates_of
 from starlord_like.coordinates.choosing import choose_layout
 from starlord_like.coordinates.noise import standard_noise
+from starlord_like.coordinates.ruler import RIPPLE, rippling
 from starlord_like.coordinates.tables import table_products
 from starlord_like.graph.fused import FusedProgram
 from starlord_like.model.bound import BoundTarget, finite_or_impossible
@@ -21,6 +23,8 @@ class LatentSpace:
     parallax, count as part of its prior, and an offset is measured from its best value (see `offset`). Every
     map enters with its exact slope, so the density still integrates to the evidence.
     """
+
+    guides_show_support = False
 
     def __init__(self, target: BoundTarget, *, pin: bool = True, noise: np.random.Generator | None = None) -> None:
         """With a source of `noise`, for a sampler that can take it, some `nuisances` may be integrated out."""
@@ -35,7 +39,10 @@ class LatentSpace:
             blind, residuals = [factor.log for factor in chart.factors], []
         self.is_partly_blind, self.is_opaque = bool(blind), chart.is_opaque or any(x.is_blind for x in chart.factors)
         self.operations, self.has_tables = chart.operations, bool(self._tables)
+        ages = rippling(target, self._layout.ruled)
+        self.ripples = np.array([RIPPLE if leaf.parameters <= ages else 0.0 for leaf in self._coordinates])
         self._guiding = target.graph.total(blind), *residuals, *chart.scores.values()
+        self._firm_guiding = chart.firm_guides
         inputs = [*self._coordinates, *(leaf for leaf in target.leaves if leaf not in self._coordinates)]
         self._values, self._inputs = chart.values, inputs
         possible = target.graph.call(finite_or_impossible, chart.log_density)
@@ -58,6 +65,14 @@ class LatentSpace:
 
     def to_parameters(self, z: Array) -> Array:
         return self._parameters(z, more=self._noise_for(z, None))
+
+    def firm(self) -> LatentSpace:
+        if not self.is_noisy:
+            return self
+        other = copy.copy(self)
+        other.guides_show_support = True
+        other._guides = FusedProgram(self._target.graph, self._firm_guiding, self._coordinates, self._known)
+        return other
 
     def blocks(self) -> Blocks | None:
         return blocks_of(self._target, self._layout, self._known)

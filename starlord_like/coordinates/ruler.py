@@ -5,6 +5,7 @@ and the age, which takes many components to cover. Along the ruler it is nearly 
 """
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,8 @@ _PER_DEX, _OF_THE_SUN = 0.3, -0.8  # so that a standard normal covers all stars
 _LEAST_STEP, _LEAST_LATE_STEP = 0.0006, 0.003
 _SCORES = np.arange(-2.25, 2.65, 0.0125)  # which take in those of every node
 _FAR = 10.0
+_AGES_PER_STEP = 3  # of the isochrones. With fewer, the prior is spiky along the ruler near the turn-off.
+RIPPLE = 0.2  # in the prior's widths. Along the ruler's lines, a star's values ripple from one isochrone to the next.
 
 
 class Ruler(NamedTuple):
@@ -43,6 +46,11 @@ def ruled_sites(target: BoundTarget) -> dict[str, tuple[Ruler, list[Node]]]:
     return {name: site for name, site in sites.items() if not any(name in node.parameters for node in needed)}
 
 
+def rippling(target: BoundTarget, ruled: frozenset[str]) -> set[str]:
+    """The parameters that set the age of these stars."""
+    return {name for star, (_, (*_, age)) in ruled_sites(target).items() if star in ruled for name in age.parameters}
+
+
 def _kept_on(grid: Grid, inputs: Sequence[Node], graph: Graph) -> list[Node]:
     """A model may make no use of the lookup where it is off the grid, and the ruler must hold there too."""
     along = zip(inputs, grid.inputs.values(), strict=False)
@@ -54,14 +62,25 @@ def _has_ruler(grid: Grid) -> bool:
 
 
 def ruler_of(grid: Grid) -> Ruler:
-    return grid.layout.kept(Ruler, lambda: Ruler(_table(grid, _SCORES, _points), _table(grid, grid[ALONG], _scores)))
+    def made() -> Ruler:
+        *others, (age, ages), _ = grid.inputs.items()
+        finer = dict(others) | {age: _subdivided(ages), GIVEN: _SCORES}
+        own = dict(others) | {age: ages, GIVEN: grid[ALONG]}
+        return Ruler(_table(grid, finer, _points_by_score), _table(grid, own, _scores))
+
+    return grid.layout.kept(Ruler, made)
 
 
-def _table(grid: Grid, last_axis: Array, make: Callable[[Grid], Array]) -> Grid:
-    inputs = {name: nodes for name, nodes in grid.inputs.items() if name != ALONG} | {GIVEN: last_axis}
+def _table(grid: Grid, inputs: dict[str, Array], make: Callable[[Grid], Array]) -> Grid:
     table = Grid(inputs, {ALONG: lambda: make(grid).astype(np.float32)}, name="ruler")
     table.layout.keep = lambda label, array: grid.layout.keep(f"ruler{make.__name__}_{label}", array)
     return table
+
+
+def _subdivided(values: Array) -> Array:
+    """With more between each two along the first axis, on straight lines."""
+    shares = np.arange(_AGES_PER_STEP).reshape(-1, *[1] * (values.ndim - 1)) / _AGES_PER_STEP
+    return np.concatenate([*(a + shares * (b - a) for a, b in pairwise(values)), values[-1:]])
 
 
 def _scores(grid: Grid) -> Array:
@@ -78,10 +97,10 @@ def _scores(grid: Grid) -> Array:
     return scores
 
 
-def _points(grid: Grid) -> Array:
+def _points_by_score(grid: Grid) -> Array:
     """They run on past both ends of the axis, where the density is zero."""
     points = grid[ALONG]
     extended = np.hstack([points[0] - _FAR / _LEAST_STEP, points, points[-1] + _FAR / _LEAST_LATE_STEP])
-    rows = _scores(grid).reshape(-1, len(points))
-    rows = np.hstack([rows[:, :1] - _FAR, rows, rows[:, -1:] + _FAR])
-    return np.reshape([np.interp(_SCORES, row, extended) for row in rows], (*grid.shape[:-1], -1))
+    scores = _subdivided(_scores(grid).swapaxes(0, -2)).swapaxes(0, -2)
+    rows = np.concatenate([scores[..., :1] - _FAR, scores, scores[..., -1:] + _FAR], axis=-1).reshape(-1, len(extended))
+    return np.reshape([np.interp(_SCORES, row, extended) for row in rows], (*scores.shape[:-1], -1))

@@ -145,11 +145,13 @@ def _free(erring: BoundTarget) -> list[int]:
 class _WithErrors:
     """See `Guided`. The coordinates are scores in the priors, and each point has its own fixed errors."""
 
+    guides_show_support = False
+
     def __init__(self, erring: BoundTarget, target: BoundTarget, errors: Array) -> None:
         factors = factors_of(target)
         blind = [factor.log for factor in factors if factor.is_blind and not factor.residuals]
         self.is_partly_blind, self._tables = bool(blind), [factor.rows for factor in factors if factor.rows]
-        self.has_tables = bool(self._tables)
+        self.has_tables, self.ripples = bool(self._tables), np.zeros(len(erring.parameters))
         self._program = target.fused(target.graph.total(blind), *(x for factor in factors for x in factor.residuals))
         self._from_scores, self._names, self._errors = erring.from_scores, target.parameters, errors
 

@@ -17,6 +17,7 @@ class Blocked(Protocol):
 
     boxed: list[int]
     free: list[int]
+    spanned: list[int]  # the boxed ones among the density's coordinates, which may be fewer than the blocks'
     is_whole: bool  # whether that takes in every factor of the density
     is_bundled: bool  # whether the boxed coordinates feed our own grids, on which the atlas is known to be enough
     is_narrowed: bool  # whether a measurement shapes one of those coordinates, so that the blocks serve no other object
@@ -44,6 +45,8 @@ class Guided(Protocol):
 
     is_partly_blind: bool  # whether it has a part without residuals
     has_tables: bool  # long ones
+    guides_show_support: bool  # whether their blind part is 0, and NaN wherever a grid or a prior ends
+    ripples: Array  # their length along each coordinate, or 0. A slope over a shorter step says little.
 
     def guides(self, z: Array) -> tuple[Array, Array]:
         """The blind part b, and rows r such that the likelihood is roughly exp(b - Σr²/2), but for long tables."""
@@ -68,6 +71,9 @@ class Density(Guided, Protocol):
 
     def evaluated(self, z: Array) -> tuple[Array, Array]:
         """Both of these, for little more than the cost of the first."""
+
+    def firm(self) -> Density:
+        """The same, with guides that ignore the nuisances' heavy tails, in which a scout would come to rest."""
 
     def blocks(self) -> Blocked | None:
         """None if nothing is known of whole blocks."""

@@ -110,3 +110,13 @@ def test_a_fit_that_the_noise_holds_back_samples_its_nuisances():
     fit = sl.fit(model, seed=1, ess=500)
     assert fit["c"].mean() == pytest.approx(np.log(20) / 2, abs=1e-4)
     assert not fit.flags
+
+
+def test_heavy_tails_keep_a_peak_at_each_group_of_measurements():
+    measured, model = np.array([0, 0.1, 6, 6.1, 20]), sl.Model().prior("x", 0, 10)
+    for i, value in enumerate(measured):
+        model.prior(f"a{i}", "student_t", 3, 0, 1).nuisance(f"a{i}").observe(f"p.x + 0.2 * p.a{i}", value, 0.05)
+    x, noise = np.linspace(-3, 23, 5201), 0.05 * stats.norm.ppf((np.arange(50) + 0.5) / 50)
+    terms = stats.t(3, 0, 0.2).pdf((measured - x[:, None])[..., None] + noise).mean(axis=-1)
+    density = stats.norm(0, 10).pdf(x) * terms.prod(axis=1)
+    assert np.mean(sl.fit(model, seed=1)["x"] > 3) == pytest.approx(density[x > 3].sum() / density.sum(), abs=0.04)

@@ -187,7 +187,7 @@ def test_a_star_that_no_model_can_match_is_given_up_early():
     cool = {"teff": (6400, 50), "feh": (0, 0.06), "log_g": (4.24, 0.1), "parallax": (2.27, 0.03)}
     fit = sl.fit_star(hot | cool, seed=1, keep_all=True)
     assert "poor_fit" in codes(fit)
-    assert fit.diagnostics["rounds"] < 20  # of 40
+    assert fit.diagnostics["rounds"] < 20  # of about 40
 
 
 def test_a_star_in_conflict_keeps_its_peak_far_in_an_errors_tail():

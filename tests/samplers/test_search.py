@@ -1,5 +1,7 @@
 """The scouts only save time on an easy problem, so they are tested by themselves."""
 
+from functools import partial
+
 import numpy as np
 import problems
 import pytest
@@ -7,6 +9,8 @@ import pytest
 import starlord_like as sl
 from starlord_like.coordinates.latent import LatentSpace
 from starlord_like.samplers.builtin import search
+from starlord_like.samplers.builtin.descent import descend
+from starlord_like.samplers.builtin.starts import best_starts, over_prior
 
 
 def resting_places(model):
@@ -39,3 +43,19 @@ def test_scouts_find_each_of_many_narrow_peaks():
 
 def test_a_narrow_peak_then_takes_the_least_number_of_rounds():
     assert sl.fit(problems.correlated_gaussian([1] * 5).model, seed=1).diagnostics["rounds"] == 1
+
+
+def test_a_dwarfs_scouts_see_through_the_ripples_between_isochrones():
+    bands = {"Gaia_G_EDR3": (12.801, 0.003), "Gaia_RP_EDR3": (11.444, 0.003), "TWOMASS_Ks": (8.407, 0.022)}
+    target = sl.star_model(bands | {"parallax": (86.86, 0.025)}, raw_models=True).compile()
+    space, age = LatentSpace(target), target.parameters.index("log_age")
+
+    def width_in_age():
+        with np.errstate(all="ignore"):
+            rng = np.random.default_rng(0)
+            finds = descend(space, best_starts(space, partial(over_prior, space.size), 4000, 100, rng))
+        return np.median((1 + finds.curvature[finds.points[:, age] > -1, age, age]) ** -0.5)
+
+    assert width_in_age() > 0.6  # of the prior's, since such a star does not age
+    space.ripples[:] = 0
+    assert width_in_age() < 0.3

@@ -19,6 +19,8 @@ DOF = 5  # of the Student t that the free coordinates are drawn from
 _STRONGEST = 3
 _STEP = 1e-3  # in the prior's widths
 _LEAST_STIFFNESS = 0.1
+_MOST_LOOSE, _SPREAD = 1.2, 1.3  # in the prior's stiffness, and in its widths
+_TRUSTED, _LONGEST_STEP = 0.7, 1.5  # of a step along a straight line, and in the prior's widths
 _MOST_PRIOR_RANGE = 5.0  # in log, that a block's estimate allows for
 
 
@@ -104,9 +106,16 @@ class Anchors:
     def sensitivities(self, anchors: Array) -> Array:
         return (np.sqrt(np.square(self._directions).sum(axis=1)).T / self._scales).take(anchors, axis=1)
 
-    def centres(self, anchors: Array) -> Array:
-        """The free coordinates of these anchors."""
-        return self._centres[anchors, :, 0].T
+    def starts(self, anchors: Array, spans: Spans, rng: np.random.Generator) -> Array:
+        """The free coordinates for scouts in these blocks: most of the way to their best values there.
+
+        Those that make no difference at the anchor may do elsewhere, and are random.
+        """
+        moves = np.vstack([spans.middle - self._rough[anchors, :, 0].T, np.ones(len(anchors))])
+        steps = np.einsum("pij,jp->ip", np.linalg.solve(self._whiteners, self._pulls)[anchors], moves)
+        best = self._centres[anchors, :, 0].T - np.clip(_TRUSTED * steps, -_LONGEST_STEP, _LONGEST_STEP)
+        is_loose = (np.square(self._whiteners).sum(axis=1) < _MOST_LOOSE)[anchors].T
+        return np.where(is_loose, _SPREAD * rng.standard_normal(is_loose.shape), best)
 
     def draw(self, anchors: Array, boxed: Array, rng: np.random.Generator) -> Array:
         """The free coordinates of points with these anchors and boxed coordinates."""

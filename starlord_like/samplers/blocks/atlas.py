@@ -31,8 +31,8 @@ class Atlas:
             found = refined(blocks, tree, _BySpread(tree.scales(PRIOR_POWER)), lambda *_: False, count)
             tree = Tree(*map(np.ascontiguousarray, found.tree)) if found else tree
         self.tree = tree
-        self.numbers = tree.possible_leaves()  # of the leaves, in the tree
-        self.leaves, self.block_count = tree.taken(self.numbers), len(self.numbers)
+        self.leaves = tree.taken(tree.possible_leaves())
+        self.block_count = self.leaves.low.shape[1]
         self.scales = tree.scales(PRIOR_POWER)
         self.spans = Spans.of(self.leaves, self.scales, np.float32)  # precise enough for blocks as large as these
 

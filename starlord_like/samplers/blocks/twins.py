@@ -1,4 +1,4 @@
-"""Blocks that could match the data as well as the peaks that were found, but that no scout has reached."""
+"""Starts for scouts in all the blocks that could match the data about as well as the peaks that were found."""
 
 import numpy as np
 
@@ -7,31 +7,29 @@ from starlord_like.samplers.base import Blocked, Density
 from starlord_like.samplers.blocks import cube
 from starlord_like.samplers.blocks.anchors import Anchors
 from starlord_like.samplers.blocks.atlas import Atlas
+from starlord_like.samplers.builtin.weights import copies, normalised
 
-TRIES = 8  # points in each block, of which the best is the start
-DEPTH = 6.5  # a block that is likely to hold less than this, in log, against the best block, is left alone
-ANCHORS = 2
-HOPEFUL = 8  # blocks that get a close look, for each start
+MOST_PER_ANCHOR = 50  # starts, past which there are two
+HOPEFUL = 5  # blocks that get a close look, for each start
+PROMISE_POWER = 0.5  # below 1, since a straight line misjudges blocks that are far from its anchor
+TRIES = 8  # points for each start, of which the best is taken
 
 
 def twin_starts(
     density: Density, blocks: Blocked, atlas: Atlas, peaks: Array, count: int, rng: np.random.Generator
 ) -> Array:
-    """Up to `count` starts, one to a row, in the likeliest such blocks. `peaks` has the heaviest first."""
-    peaks = blocks.from_density(peaks)
-    leaves, anchors = atlas.leaves, Anchors(blocks, peaks, ANCHORS, atlas.scales)
+    """Up to `count` starts, one to a row. `peaks` has the heaviest first."""
+    anchors = Anchors(blocks, blocks.from_density(peaks), 1 + (count > MOST_PER_ANCHOR), atlas.scales)
     hopeful = anchors.hopeful(atlas.spans, HOPEFUL * count)
-    appraisal = anchors.appraised(atlas.spans.taken(hopeful))
-    promise = (appraisal.most + appraisal.likely) / 2
-    best = np.flatnonzero(promise > promise.max() - DEPTH)
-    best = best[np.argsort(-promise[best])]
-    is_reached = np.zeros(len(atlas.tree.first_child), bool)
-    is_reached[atlas.tree.leaves_at(cube.to_cube(peaks[blocks.boxed]))] = True
-    chosen = best[~is_reached[atlas.numbers[hopeful[best]]]][:count]
+    appraisal = anchors.appraised(spans := atlas.spans.taken(hopeful))
+    # Each block gets its share. The likeliest alone might all lie around one peak.
+    shares = np.nan_to_num(normalised(PROMISE_POWER / 2 * (appraisal.most + appraisal.likely)))
+    which = np.repeat(np.arange(len(hopeful)), TRIES * copies(count * shares, rng))
 
-    which, points = np.repeat(chosen, TRIES), np.empty((len(peaks), TRIES * len(chosen)))
-    points[blocks.boxed] = cube.from_cube(leaves.drawn_in(hopeful[which], rng))
-    points[blocks.free] = anchors.centres(appraisal.anchor[which])
+    points = np.empty((len(blocks.boxed) + len(blocks.free), len(which)))
+    points[blocks.boxed] = cube.from_cube(atlas.leaves.drawn_in(hopeful[which], rng))
+    points[blocks.free] = anchors.starts(appraisal.anchor[which], spans.taken(which), rng)
     points = blocks.to_density(points)
     log_density = density.log_density(points).reshape(-1, TRIES)
-    return points.T[(TRIES * np.arange(len(chosen)) + log_density.argmax(axis=1))[log_density.max(axis=1) > -np.inf]]
+    best = np.arange(0, len(which), TRIES) + log_density.argmax(axis=1)
+    return points.T[best[log_density.max(axis=1) > -np.inf]]

@@ -13,7 +13,8 @@ from starlord_like.samplers.builtin.pool import Batch, Pool
 from starlord_like.samplers.builtin.proposal import Proposal
 from starlord_like.samplers.builtin.regression import regressed
 from starlord_like.samplers.builtin.reshaping import reshaped
-from starlord_like.samplers.builtin.search import Survey, chance_of_miss
+from starlord_like.samplers.builtin.search import Survey
+from starlord_like.samplers.builtin.waves import chance_of_miss
 from starlord_like.samplers.builtin.weights import effective_size, normalised
 
 
@@ -32,17 +33,24 @@ class Manner(NamedTuple):
 
 # Sizes are at unit effort, in few dimensions.
 SIMPLE = Manner(  # where the first scouts covered the posterior
-    round_size=1800,
+    round_size=1600,
     rounds_per_stage=4,
     most_stages=8,
-    ready_size=160,
+    ready_size=145,
     components=11,
-    widening=1.35,
+    widening=1.3,
     scout_share=0.12,
     scouts=0.5,
 )
 INTRICATE = Manner(
-    round_size=1600, rounds_per_stage=2, most_stages=16, ready_size=150, components=14, widening=1.45, scout_share=0.15
+    round_size=1600,
+    rounds_per_stage=3,
+    most_stages=11,
+    ready_size=350,
+    components=14,
+    widening=1.45,
+    scout_share=0.2,
+    scouts=1.5,
 )
 SPARING = Manner(  # for dear points
     round_size=600,
@@ -55,7 +63,7 @@ SPARING = Manner(  # for dear points
     whole_share=0.25,
     normal_share=0.8,
 )
-POOL = 1400  # points that the proposal is reshaped to
+POOL = 1200  # points that the proposal is reshaped to
 # In a final pass, scouts count by their share of the density at their own centres, to this power, and at least so much.
 LACK_POWER, LEAST_LACK = 4, 0.01
 LEAST_TRAINING_SIZE = 100  # the pool's weights are tempered until they have this effective size

@@ -9,6 +9,7 @@ from starlord_like.compiling import compiled, on_stack
 from starlord_like.samplers.base import Guided
 
 _STEP_IN_WIDTHS = 0.3  # long enough to smooth over the kinks at a grid's nodes
+_RIPPLED_STEP_IN_WIDTHS = 2.0  # so that a width which is only that of a ripple grows at the next step
 _SMALLEST_STEP = 1e-13  # relative; any less is lost to rounding
 _LARGEST_STEP = {False: 0.003, True: 0.05}  # by `is_partly_blind`: second differences need longer steps
 _CHUNK = 64  # points
@@ -25,9 +26,8 @@ def quadratic_at(density: Guided, points: Array, stiffness: Array) -> Array:
     (count, size), is_blind = points.shape, density.is_partly_blind
     stencil = _stencil(size, is_blind)
     steps, around = np.empty((count, size)), np.empty((size, stencil.shape[1], count))
-    _lay_stencils(
-        np.ascontiguousarray(points), np.ascontiguousarray(stiffness), stencil, _LARGEST_STEP[is_blind], steps, around
-    )
+    points, stiffness = np.ascontiguousarray(points), np.ascontiguousarray(stiffness)
+    _lay_stencils(points, stiffness, stencil, density.ripples, _LARGEST_STEP[is_blind], steps, around)
     blind, residuals = density.guides(around.reshape(size, -1))
     quadratics = np.empty((count, size + 1, size + 1))
     _gauss_newton(residuals, steps, np.zeros((size + 1, len(residuals), _CHUNK)), quadratics)
@@ -35,7 +35,9 @@ def quadratic_at(density: Guided, points: Array, stiffness: Array) -> Array:
         products = density.table_products(around[:, [*range(1, size + 1), 0]].transpose(0, 2, 1))
         units = np.hstack([steps, np.ones((count, 1))])
         quadratics += products / (units[:, None] * units[:, :, None])
-    if is_blind:
+    if density.guides_show_support:
+        quadratics[:, size, size] += blind[:count]
+    elif is_blind:
         _add_newton(np.where(np.isfinite(blind), -blind, np.inf).reshape(-1, count).T, steps, quadratics)
     return quadratics
 
@@ -47,11 +49,16 @@ def _stencil(size: int, is_blind: bool) -> Array:
 
 
 @compiled()
-def _lay_stencils(points: Array, stiffness: Array, stencil: Array, most: float, steps: Array, around: Array) -> None:
+def _lay_stencils(
+    points: Array, stiffness: Array, stencil: Array, ripples: Array, most: float, steps: Array, around: Array
+) -> None:
     for i in range(points.shape[1]):
         for p in range(len(points)):
-            step, least = _STEP_IN_WIDTHS / np.sqrt(stiffness[p, i] + 1), _SMALLEST_STEP * (abs(points[p, i]) + 1e-3)
-            step = step if step < most else most
+            width, least = 1 / np.sqrt(stiffness[p, i] + 1), _SMALLEST_STEP * (abs(points[p, i]) + 1e-3)
+            step, longest = _STEP_IN_WIDTHS * width, most
+            if ripples[i] > 0 and width < 1:  # a first step, with no guess to go by, stays short
+                step, longest = _RIPPLED_STEP_IN_WIDTHS * width, ripples[i]
+            step = step if step < longest else longest
             steps[p, i] = step = step if step > least else least
             for k in range(stencil.shape[1]):
                 around[i, k, p] = points[p, i] + stencil[i, k] * step

@@ -19,7 +19,6 @@ DEPTH = 16.0  # a peak this far below the best in log mass is of no account
 
 _LEAST_STEPS, _MOST_STEPS = 4, 60
 _FIRST_DAMPING = 20.0
-_HOLD = 1e4  # a factor on it
 _EASING, _UPHILL_DAMPING = 6.0, 2.0  # factors on the damping: after a gain or a recall, and after a step uphill
 _SETTLED = 0.5  # a scout stops when a step would gain less than this in χ²
 _PATIENCE = 3  # or when this many such steps would not bring it near the best
@@ -46,14 +45,14 @@ def descend(
     starts: Array,
     bends: Array | None = None,
     *,
-    held: Array | None = None,
+    drag: Array | None = None,
     centred_from: float = CENTRED_FROM,
     enough_steps: int | None = None,
 ) -> Finds:
     """The best place that each scout reaches, from starts with one row each.
 
     `bends` is the curvature at starts that lie on a sharp bend. Any one of those may matter, so all get to finish.
-    `held` marks coordinates of the first starts that give way only once the others have adapted.
+    `drag` has factors on the damping, by scout and coordinate. With a large one, the others adapt first.
     After `enough_steps` all stop if the best has settled.
     """
     (count, size), starts = starts.shape, np.ascontiguousarray(starts)
@@ -62,23 +61,24 @@ def descend(
     costs, stiffness = np.full(count, np.inf), np.zeros((count, size))
     if bends is not None:
         stiffness += bends[:, None]
-    drag = np.ones((count, size))
-    if held is not None:
-        drag[: len(held)][held] = _HOLD
+    drag = np.ones((count, size)) if drag is None else drag
     damping, last_step = np.full(count, _FIRST_DAMPING), np.zeros((count, 2))
     active, promises, scratch = np.arange(count), np.zeros(count), np.empty((size + 1, size))
     for turn in range(_MOST_STEPS + 1):
         here, leader = points[active], costs.min()
-        shape = density.log_density(here.T), quadratic_at(density, here, stiffness[active])
+        log_density = np.zeros(len(here)) if density.guides_show_support else density.log_density(here.T)
+        shape = log_density, quadratic_at(density, here, stiffness[active])
         _advance(active, *shape, anchors, drag, *best, costs, damping, last_step, points, stiffness, promises, scratch)
         active = active[promises[active] > _SETTLED]
-        if turn >= _LEAST_STEPS:
+        if turn >= min(_LEAST_STEPS, enough_steps or _MOST_STEPS):
             active = active[costs[active] - _PATIENCE * promises[active] < costs.min() + 2 * DEPTH]
             has_had_enough = len(active) < _STRAGGLERS * count or turn >= (enough_steps or _MOST_STEPS)
             if bends is None and leader - costs.min() < 1 and has_had_enough:
                 break
         if not len(active):
             break
+    if density.guides_show_support:
+        best.log_density[costs < np.inf] = density.log_density(best.points[costs < np.inf].T)
     return best if enough_steps else best._replace(slope=np.zeros_like(best.slope))
 
 

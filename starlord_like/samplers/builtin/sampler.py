@@ -15,9 +15,10 @@ from starlord_like.samplers.blocks.covering import cover_by_anchors, cover_by_bo
 from starlord_like.samplers.blocks.twins import twin_starts
 from starlord_like.samplers.builtin.adapt import Adaptation
 from starlord_like.samplers.builtin.blend import Source
-from starlord_like.samplers.builtin.search import Survey, Twins, survey
+from starlord_like.samplers.builtin.search import Survey, survey
 from starlord_like.samplers.builtin.starts import Scatter
 from starlord_like.samplers.builtin.verify import first_count, verify
+from starlord_like.samplers.builtin.waves import Twins
 
 EASY_SIZE = 8  # parameters, past which the budget of rounds grows in proportion. It grows as the root of the ESS too.
 LEAST_BREADTH, MOST_BREADTH = 0.25, 25  # of the search, which grows with the ESS
@@ -66,7 +67,7 @@ def _charted(density: Density, blocks: Blocked, breadth: float, ess: int, rng: n
         return _Charted(cover, scatter=cover.draw) if cover else _Charted()
     if not (atlas := atlas_of(blocks)):
         return _Charted()
-    scatter, twins = partial(atlas.scatter, blocks), partial(twin_starts, density, blocks, atlas)
+    scatter, twins = partial(atlas.scatter, blocks), Twins(partial(twin_starts, density, blocks, atlas), blocks.spanned)
     if blocks.is_bundled:
         is_searched = blocks.is_whole and not density.is_opaque
         return _Charted(scatter=scatter, twins=twins, reach={"blocks": atlas.block_count} if is_searched else None)

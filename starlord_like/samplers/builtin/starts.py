@@ -1,6 +1,6 @@
 """Where scouts start: among the best of many points from all over the prior, or all over a grid."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -46,9 +46,12 @@ def along_each_axis(peaks: Proposal, turns: int, rng: np.random.Generator) -> Ar
     return Arms(np.where(is_moved, places.reshape(-1, 1), origins), is_moved, origins)
 
 
-def into_bends(density: Density, peaks: Proposal, turns: int, rng: np.random.Generator) -> Arms:
+def into_bends(
+    density: Density, peaks: Proposal, turns: int, left_out: Sequence[int], rng: np.random.Generator
+) -> Arms:
     """The arms on which a scout has something to find: where the move makes a difference to the likelihood."""
     arms = along_each_axis(peaks, turns, rng)
+    arms = arms.taken(~arms.is_moved[:, left_out].any(axis=1))
     both = np.vstack([arms.starts, arms.peaks]).T
     after, before = (density.log_density(both) + 0.5 * np.square(both).sum(axis=0)).reshape(2, -1)
     return arms.taken(~(np.abs(after - before) < NO_DIFFERENCE))
