@@ -55,8 +55,8 @@ def looks_ancient(posterior: Posterior) -> bool:
 def youth_by_evidence(if_young: Posterior, whole: Posterior) -> Kind:
     """From the fits with and without the prior `ONLY_YOUNG`."""
     young = _kind(if_young, _is_young(if_young))
-    factor = math.exp((if_young.log_evidence or 0.0) - (whole.log_evidence or 0.0))
-    return young._replace(probability=young.probability * factor * _PRIOR_OF_YOUTH)
+    log_share = (if_young.log_evidence or 0.0) - (whole.log_evidence or 0.0) + math.log(_PRIOR_OF_YOUTH)
+    return young._replace(probability=young.probability * math.exp(min(log_share, 0)))
 
 
 def young_or_binary(
