@@ -9,8 +9,8 @@ from starlord_like.samplers.blocks.anchors import Anchors
 from starlord_like.samplers.blocks.atlas import Atlas
 from starlord_like.samplers.builtin.weights import copies, normalised
 
-MOST_PER_ANCHOR = 50  # starts, past which there are two
-HOPEFUL = 5  # blocks that get a close look, for each start
+MANY = 50  # starts. For more, there are two anchors, and every block gets a close look.
+HOPEFUL = 5  # for fewer: so many blocks for each start
 PROMISE_POWER = 0.5  # below 1, since a straight line misjudges blocks that are far from its anchor
 TRIES = 8  # points for each start, of which the best is taken
 
@@ -19,8 +19,8 @@ def twin_starts(
     density: Density, blocks: Blocked, atlas: Atlas, peaks: Array, count: int, rng: np.random.Generator
 ) -> Array:
     """Up to `count` starts, one to a row. `peaks` has the heaviest first."""
-    anchors = Anchors(blocks, blocks.from_density(peaks), 1 + (count > MOST_PER_ANCHOR), atlas.scales)
-    hopeful = anchors.hopeful(atlas.spans, HOPEFUL * count)
+    anchors = Anchors(blocks, blocks.from_density(peaks), 1 + (count > MANY), atlas.scales)
+    hopeful = anchors.hopeful(atlas.spans, atlas.block_count if count > MANY else HOPEFUL * count)
     appraisal = anchors.appraised(spans := atlas.spans.taken(hopeful))
     # Each block gets its share. The likeliest alone might all lie around one peak.
     shares = np.nan_to_num(normalised(PROMISE_POWER / 2 * (appraisal.most + appraisal.likely)))
