@@ -11,7 +11,7 @@ from starlord_like.posterior.contents import DENSITIES
 from starlord_like.posterior.posterior import Posterior
 from starlord_like.posterior.records import Alternative
 from starlord_like.posterior.rounding import rounded
-from starlord_like.samplers.builtin.weights import copies
+from starlord_like.samplers.weights import copies
 
 _LEAST_WEIGHT = 0.05  # a model with less does not pass on its flags,
 _LEAST_HEARD = {"unconverged": 1e-3, "multimodal": math.inf}  # but an unconverged one may have more than it seems

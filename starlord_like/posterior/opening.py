@@ -13,7 +13,7 @@ from starlord_like.npz import open_npz
 from starlord_like.posterior.contents import DENSITIES, PosteriorContents
 from starlord_like.posterior.netcdf import read_posterior
 from starlord_like.posterior.records import GridUsed
-from starlord_like.samplers.builtin.weights import copies
+from starlord_like.samplers.weights import copies
 
 
 def open_posterior(path: PathLike) -> PosteriorContents:

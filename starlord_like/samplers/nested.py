@@ -9,7 +9,7 @@ from scipy import special
 from starlord_like.arrays import Array
 from starlord_like.errors import FitError, InputError, StarlordLikeError, missing_extra
 from starlord_like.samplers.base import Density, NoSupportError, Progress, Sample, no_progress
-from starlord_like.samplers.builtin.weights import effective_size, equal_copies, normalised
+from starlord_like.samplers.weights import effective_size, equal_copies, normalised
 
 # dynesty's own settings that a model file may pass on. None of them names a file or takes code.
 INIT_SETTINGS = {"nlive", "bound", "sample", "update_interval", "first_update", "walks", "facc", "slices"}

@@ -7,7 +7,7 @@ from starlord_like.samplers.base import Blocked, Density
 from starlord_like.samplers.blocks import cube
 from starlord_like.samplers.blocks.anchors import Anchors
 from starlord_like.samplers.blocks.atlas import Atlas
-from starlord_like.samplers.builtin.weights import copies, normalised
+from starlord_like.samplers.weights import copies, normalised
 
 MANY = 50  # starts. For more, there are two anchors, and every block gets a close look.
 HOPEFUL = 5  # for fewer: so many blocks for each start

@@ -15,7 +15,7 @@ from starlord_like.samplers.builtin.regression import regressed
 from starlord_like.samplers.builtin.reshaping import reshaped
 from starlord_like.samplers.builtin.search import Survey
 from starlord_like.samplers.builtin.waves import chance_of_miss
-from starlord_like.samplers.builtin.weights import effective_size, normalised
+from starlord_like.samplers.weights import effective_size, normalised
 
 
 class Manner(NamedTuple):

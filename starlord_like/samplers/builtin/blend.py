@@ -9,7 +9,7 @@ import numpy as np
 
 from starlord_like.arrays import Array
 from starlord_like.samplers.builtin.proposal import Proposal
-from starlord_like.samplers.builtin.weights import log_add
+from starlord_like.samplers.weights import log_add
 
 
 class Source(Protocol):

@@ -9,7 +9,7 @@ from starlord_like.arrays import Array
 from starlord_like.samplers.base import Density
 from starlord_like.samplers.builtin.descent import DEPTH, Finds
 from starlord_like.samplers.builtin.proposal import Proposal
-from starlord_like.samplers.builtin.weights import guardians, pick
+from starlord_like.samplers.weights import guardians, pick
 
 REACH = 1.0  # how far along a ridge one scout's component extends
 DEPTH_PER_DIMENSION = 0.25  # room for the error of a peak's mass

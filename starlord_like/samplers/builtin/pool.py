@@ -10,7 +10,7 @@ import numpy as np
 from starlord_like.arrays import Array
 from starlord_like.samplers.base import Density
 from starlord_like.samplers.builtin.blend import Source, blended
-from starlord_like.samplers.builtin.weights import copies, log_add, tempered
+from starlord_like.samplers.weights import copies, log_add, tempered
 
 _MOST_TEMPERED = 0.25  # of a small pool, so that tempering never makes its weights all equal
 

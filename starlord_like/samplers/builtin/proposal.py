@@ -11,8 +11,8 @@ import numpy as np
 from starlord_like.arrays import Array
 from starlord_like.samplers.builtin import kernels
 from starlord_like.samplers.builtin.drawing import drawn
-from starlord_like.samplers.builtin.weights import pick
 from starlord_like.samplers.student import log_student_peak
+from starlord_like.samplers.weights import pick
 
 _TINY = 1e-300
 _MOST_SINGLE_SHIFT, _MOST_SINGLE_RANGE, _MOST_SINGLE_SIZE = 1e3, 60.0, 16

@@ -4,7 +4,7 @@ import numpy as np
 
 from starlord_like.arrays import Array
 from starlord_like.samplers.builtin.proposal import Proposal
-from starlord_like.samplers.builtin.weights import tempered
+from starlord_like.samplers.weights import tempered
 
 POINTS_PER_COEFFICIENT = 4  # effective ones
 _MOST_GROWTH, _MOST_MOVE = 2.0, 3.0  # against the points' own width, past which the quadratic is not to be trusted

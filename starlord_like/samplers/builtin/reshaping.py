@@ -8,7 +8,7 @@ from starlord_like.samplers.builtin import kernels
 from starlord_like.samplers.builtin.curvature import quadratic_at
 from starlord_like.samplers.builtin.pool import Pool
 from starlord_like.samplers.builtin.proposal import Proposal
-from starlord_like.samplers.builtin.weights import guardians, pick
+from starlord_like.samplers.weights import guardians, pick
 
 NEWBORN_SHARE = 0.3  # of the components, replaced in each round
 NEWBORN_REACH = 0.8  # their largest width, in units of the prior's

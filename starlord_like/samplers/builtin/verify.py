@@ -13,7 +13,7 @@ from starlord_like.samplers.base import Density, Sample, has_dear_points
 from starlord_like.samplers.blocks.cover import Cover
 from starlord_like.samplers.builtin.blend import Source
 from starlord_like.samplers.builtin.pool import Batch, gathered
-from starlord_like.samplers.builtin.weights import copies, effective_size, normalised, size_for_means
+from starlord_like.samplers.weights import copies, effective_size, normalised, size_for_means
 
 FIRST_POINTS, LEAST_POINTS = 2.5, 2000  # for each effective draw that is asked for, and in all
 DEAR_POINTS, CHEAP_POINTS = 2, 4  # in place of the first, where points are dear or cheap
