@@ -41,6 +41,7 @@ INTEGRATED = OVER_GRID._replace(
 SPARING = Wave(scouts=12, tries=1200, most_unseen=1.0, arms=1, steps=10, late_steps=10)
 LEAST_SCOUTS = 8
 FAR_OUT = 3.0  # in a prior's widths. A best point that lies further out is doubtful too.
+DOUBTFUL_STEPS = 8  # of the second wave then, since the way into a tail is long
 # Blocks do not show a second peak along a free coordinate, as a faint twin makes. So with them go more arms, each held
 # in its place at first.
 FREE_ARMS = 7
@@ -76,7 +77,8 @@ class Waves:
         if self.is_intricate or is_doubtful:
             self.count *= wave.growth
             starts = best_starts(density, scatter, wave.growth * self._tries, self.count, rng)
-            finds = descend(self._guides[0], starts, centred_from=wave.centred_from, enough_steps=wave.steps)
+            steps = DOUBTFUL_STEPS if is_doubtful else wave.steps
+            finds = descend(self._guides[0], starts, centred_from=wave.centred_from, enough_steps=steps)
             self.peaks = Peaks.of(peaks.finds.joined(finds), density)
 
     def send_late(self, twins: Twins | None, breadth: float) -> None:
