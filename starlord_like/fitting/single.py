@@ -24,8 +24,12 @@ from starlord_like.samplers.base import Progress, Sample, no_progress
 
 
 def fit_target(target: BoundTarget, settings: Settings, progress: Progress = no_progress) -> Posterior:
-    read_outputs(target)  # first, so that each grid is laid out once, with all that the fit will read
-    grids = [] if settings.is_brief else grids_used(target)
+    # First, so that each grid is laid out once, with all that the fit will read.
+    if settings.is_brief:
+        read_outputs(target)
+        grids = []
+    else:
+        grids = grids_used(target)
     if target.model.interpolation == "smooth":
         return _smooth_posterior(target, smooth_fit(target, settings, progress), settings, grids)
     sample, points = sample_target(target, settings, progress)

@@ -36,7 +36,7 @@ _SCOUTS_PER_BASIN, _PROBES_PER_BASIN = 3, 10  # that must fall in it, on average
 class Survey(NamedTuple):
     proposal: Proposal  # with components on every peak and ridge that was found, the heaviest first
     places: Array  # where their scouts came to rest. The density is positive there, as it may not be at the means.
-    is_intricate: bool  # whether the first scouts were too few to cover them
+    is_intricate: bool  # whether they sprawl, or the first scouts were too few to cover them
     least_basin: float  # as a share of the prior. A peak with a smaller one is easily missed.
     problems: tuple[str, ...]
 
