@@ -75,7 +75,7 @@ def interpolate(
     nodes: Array,
     sizes: Array,
     buckets: Array,
-    bucket_scales: Array,
+    scales: Array,
     strides: tuple[int, ...],
     table: Array,
     columns: Array,
@@ -89,7 +89,7 @@ def interpolate(
     """Fill `board[targets[k], p]` with column `columns[k]` of `table` at `board[sources, p]`, or NaN off the grid.
 
     Where `slope_axes[k]` >= 0 the result is the derivative along that axis. The choices are sorted by slope axis and
-    then by column. `last_columns[k]` is the last of those with the same slope axis.
+    then by column. `last_columns[k]` is the last of those with the same slope axis. See `AxisIndex` for the axes.
     """
     one = index(1)
     weights, places = on_stack(0.0, (len(strides), 2, CHUNK)), on_stack(one, (len(strides), 2, CHUNK))
@@ -103,33 +103,42 @@ def interpolate(
                 # From one slope to the next, only their own axes change.
                 if k > 0 and (axis == along) == (axis == before):
                     continue
-                last, scale, stride = index(sizes[axis] - 1), bucket_scales[axis], index(strides[axis])
-                low, high = nodes[axis, 0], nodes[axis, last]
+                last, scale, slack = index(sizes[axis] - 1), scales[axis, 0], scales[axis, 1]
+                low, high, stride = nodes[axis, 0], nodes[axis, last], index(strides[axis] if last else 0)
                 x, lower, upper = board[sources[axis], start:], weights[axis, 0], weights[axis, 1]
                 cells, steps, ends, first_cells = places[axis, 0], places[axis, 1], nodes[axis], buckets[axis]
-                # Only the second of these loops reads tables. Kept apart from it, the others run in vector registers.
-                for p in range(count):
-                    lower[p] = x[p] if (low <= x[p]) & (x[p] <= high) else low
-                    cells[p] = np.int32((lower[p] - low) * scale)
-                for p in range(count):
-                    value, cell = lower[p], index(first_cells[cells[p]])
-                    if ends[cell + one] <= value:
-                        end = index(first_cells[cells[p] + one])
-                        while cell < end:
-                            middle = (cell + end + one) >> one
-                            passed = ends[middle] <= value
-                            cell, end = (middle if passed else cell), (end if passed else middle - one)
-                    cells[p], lower[p], upper[p] = cell, ends[cell], ends[cell + one]
-                if axis == along:
+                # On a node both corners are that node, so that a hole next to it does no harm.
+                if slack >= 0:
+                    top = last - (1.0 if axis == along else 0.0)
                     for p in range(count):
-                        if cells[p] == last:
-                            cells[p], lower[p], upper[p] = last - one, ends[last - one], high
-                for p in range(count):
-                    share = (1.0 if axis == along else x[p] - lower[p]) / (upper[p] - lower[p])
-                    rest = -share if axis == along else 1.0 - share
-                    lower[p], upper[p] = rest if (low <= x[p]) & (x[p] <= high) else np.nan, share
-                    # On a node both corners are that node, so that a hole next to it does no harm.
-                    cells[p], steps[p] = cells[p] * stride, stride if (share != 0.0) & (cells[p] < last) else index(0)
+                        is_inside = (low <= x[p]) & (x[p] <= high)
+                        place = (x[p] - low) * scale if is_inside else 0.0
+                        whole = np.int32(place + slack if place + slack < top else top)
+                        share = scale if axis == along else place - whole if place - whole > slack else 0.0
+                        rest = -share if axis == along else 1.0 - share
+                        lower[p], upper[p] = rest if is_inside else np.nan, share
+                        cells[p], steps[p] = index(np.uint32(whole)) * stride, stride if share != 0.0 else index(0)
+                else:
+                    # Only the second loop reads tables. Kept apart from it, the others run in vector registers.
+                    for p in range(count):
+                        lower[p] = x[p] if (low <= x[p]) & (x[p] <= high) else low
+                        cells[p] = np.int32((lower[p] - low) * scale)
+                    final = last - one if axis == along else last
+                    for p in range(count):
+                        value, cell = lower[p], index(first_cells[cells[p]])
+                        if ends[cell + one] <= value:
+                            end = index(first_cells[cells[p] + one])
+                            while cell < end:
+                                middle = (cell + end + one) >> one
+                                passed = ends[middle] <= value
+                                cell, end = (middle if passed else cell), (end if passed else middle - one)
+                        cell = cell if cell < final else final
+                        cells[p], lower[p], upper[p] = cell * stride, ends[cell], ends[cell + one]
+                    for p in range(count):
+                        share = (1.0 if axis == along else x[p] - lower[p]) / (upper[p] - lower[p])
+                        rest = -share if axis == along else 1.0 - share
+                        lower[p], upper[p] = rest if (low <= x[p]) & (x[p] <= high) else np.nan, share
+                        steps[p] = stride if share != 0.0 else index(0)
 
             if along != before or columns[k] >= first + index(LANES):
                 first, before = columns[k], along

@@ -74,3 +74,22 @@ def test_values_and_slopes_along_several_inputs_come_from_one_lookup():
     at_x, at_y = np.array([0, 0.4, 1, 3]), np.array([2, 0.1, 0, -1])
     rows = grid.lookup(["A", "B", "A", "B", "A"], ["y", "x", None, "y", "x"])(at_x, at_y)
     np.testing.assert_allclose(rows, [at_x, [2] * 4, at_x * at_y, [5] * 4, at_y], atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    "nodes", [np.arange(5, 10.31, 0.05), np.linspace(-0.7, 0.3, 31), np.arange(1.0, 809), [0.1, 0.4]]
+)
+def test_each_node_of_an_even_axis_is_read_between_holes(nodes):
+    """Rounding must not move a node into the cell next to it."""
+    nodes, values = np.array(nodes), np.arange(len(nodes), dtype=float)
+    for holes in (values % 2 == 0, values % 2 == 1):
+        grid = sl.Grid({"x": nodes}, {"A": np.where(holes, np.nan, values)})
+        np.testing.assert_array_equal(grid.lookup(["A"])(nodes)[0], np.where(holes, np.nan, values))
+    slopes = sl.Grid({"x": nodes}, {"A": values**2}).lookup(["A"], ["x"])(nodes)[0]
+    expected = np.diff(values**2) / np.diff(nodes)
+    np.testing.assert_allclose(slopes, np.append(expected, expected[-1]), rtol=1e-11)
+
+
+def test_a_wide_even_axis_resolves_small_values():
+    grid = sl.Grid({"x": [0.0, 1e15]}, {"A": [0.0, 1e15]})
+    np.testing.assert_allclose(grid.lookup(["A"])(np.array([2.0, 500.0]))[0], [2, 500])
