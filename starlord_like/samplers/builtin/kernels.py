@@ -49,17 +49,18 @@ def fill_densities(
     ratio the power would be a subnormal number, on which processors are slow.
     """
     zero, dof, least = numbers[0], numbers[1], numbers[2]
-    chunk, sums = on_stack(zero, (len(axes), _CHUNK)), on_stack(zero, (_CHUNK,))
+    chunk = on_stack(zero, (len(axes), _CHUNK))
+    distances, sums = on_stack(zero, (_CHUNK,)), on_stack(zero, (_CHUNK,))
     for start in range(0, points.shape[1], _CHUNK):
         count = index(_CHUNK if start + _CHUNK < points.shape[1] else points.shape[1] - start)
+        lanes = (count + index(_VECTOR - 1)) // index(_VECTOR) * index(_VECTOR)  # which are faster than a remainder
         for i in range(len(axes)):
             for p in range(_CHUNK):
-                chunk[i, p] = zero
+                chunk[i, p] = sums[p] = zero
             for p in range(count):
                 chunk[i, p] = points[i, index(start) + p] - centre[i]
         for k in range(len(roots)):
-            # Whole vectors are faster than a remainder.
-            for p in range((count + index(_VECTOR - 1)) // index(_VECTOR) * index(_VECTOR)):
+            for p in range(lanes):
                 distance = dof
                 for i in range(len(axes)):
                     whitened = -shifts[k, i]
@@ -67,14 +68,17 @@ def fill_densities(
                         if j <= i:
                             whitened += whiteners[k, i, j] * chunk[j, p]
                     distance += whitened * whitened
-                density = roots[k] / distance
+                distances[p] = distance
+            # A processor overlaps two short chains of steps better than one long one.
+            for p in range(lanes):
+                density = roots[k] / distances[p]
                 density = density if density > least else zero
                 for _ in range(len(squarings)):
                     density *= density
-                sums[p] = density + (sums[p] if k >= len(out) else zero)
+                sums[p] += density
             if k >= len(roots) - len(out):
                 for p in range(count):
-                    out[index(k % len(out)), index(start) + p] = sums[p] + numbers[3]
+                    out[index(k % len(out)), index(start) + p], sums[p] = sums[p] + numbers[3], zero
 
 
 @compiled(fastmath=True)
