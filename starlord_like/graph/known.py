@@ -21,8 +21,10 @@ _OPERATORS: dict[object, Callable[[Values, Values], Values]] = {
 class Known(dict[Node, Values]):
     """Each value is worked out when it is first asked for. The graph itself holds no data, so objects share it."""
 
-    def __init__(self, data: Mapping[str, Values]) -> None:
-        self._data = data
+    def __init__(self, data: Mapping[str, Values], common: dict[Node, Values] | None = None) -> None:
+        """`common` holds the values that objects with the same priors share, and gets those that it lacks."""
+        self._data, self._common = data, {} if common is None else common
+        self.update(self._common)
 
     def __missing__(self, node: Node) -> Values:
         assert not node.parameters
@@ -44,9 +46,11 @@ class Known(dict[Node, Values]):
                     self[node] = as_numpy(self._data[operation.name])
                 else:
                     self[node] = as_numpy(computed(operation, [*map(self.__getitem__, arguments)]))
+                if node.is_common:
+                    self._common[node] = self[node]
 
     def with_more(self, data: Mapping[str, Values]) -> Known:
         """With further data, under new names."""
-        more = Known({**self._data, **data})
+        more = Known({**self._data, **data}, self._common)
         more.update(self)
         return more

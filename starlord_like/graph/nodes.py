@@ -29,6 +29,11 @@ class Data:
 
 
 @dataclass(frozen=True)
+class PriorNumber(Data):
+    """Data that most objects have in common."""
+
+
+@dataclass(frozen=True)
 class Column(Data):
     """Data with a value for each row of a table. Points run along the last axis, so it is shaped (rows, 1)."""
 
@@ -65,7 +70,8 @@ class Node:
     operation: Operation
     arguments: tuple[Node, ...] = field(repr=False)
     parameters: frozenset[str]
-    table: str = ""  # of whose rows each has a value, if any
+    table: str  # of whose rows each has a value, if any
+    is_common: bool  # whether it depends on nothing but fixed values and those of `PriorNumber`s
 
 
 def row_sum(values: Array) -> Values:
@@ -141,7 +147,9 @@ class Graph:
             parameters = frozenset(own).union(*[argument.parameters for argument in arguments])
             # Copies of the few different sets would fill most of the memory.
             parameters = self._sets.setdefault(parameters, parameters)
-            node = self._nodes.setdefault(key, Node(operation, arguments, parameters, _table(operation, arguments)))
+            is_common = all(x.is_common for x in arguments) if arguments else isinstance(operation, Fixed | PriorNumber)
+            new = Node(operation, arguments, parameters, _table(operation, arguments), is_common)
+            node = self._nodes.setdefault(key, new)
         return node
 
 

@@ -7,10 +7,12 @@ that differ in nothing else share one `Target`. A model with tables is compiled 
 import math
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 
+from starlord_like.arrays import Values
 from starlord_like.errors import InputError, located, require_known
 from starlord_like.graph.known import Known
-from starlord_like.graph.nodes import Data
+from starlord_like.graph.nodes import Data, Node, PriorNumber
 from starlord_like.model.bound import BoundTarget, Population
 from starlord_like.model.compiler import compile_model, place_of
 from starlord_like.model.data import DataTable
@@ -23,6 +25,8 @@ from starlord_like.model.target import Target
 
 MOST_TARGETS = 256  # kept at once, of about 1 MB. A catalogue needs one for each set of columns that its rows fill.
 MOST_WITH_TABLES = 4
+MOST_PRIORS = 8  # sets of their numbers, for which a target keeps what follows from them
+_PRIOR = "#prior "
 
 
 class MissingValueError(InputError):
@@ -79,16 +83,16 @@ def _separated(model: Declarations) -> tuple[Declarations, dict[str, float]]:
     """The model with `Data` in place of its numbers, and those numbers."""
     form, data = model.copy(), dict(model.constants)
 
-    def lifted(argument: Argument) -> Argument:
+    def lifted(argument: Argument, kind: type[Data] = Data) -> Argument:
         if not isinstance(argument, float):
             return argument
-        name = f"#{len(data)}"  # which no constant can be called
+        name = f"{_PRIOR if kind is PriorNumber else '#'}{len(data)}"  # which no constant can be called
         data[name] = argument
-        return Data(name)
+        return kind(name)
 
     form.terms = {key: listed.mapped(lifted) for key, listed in model.terms.items()}
     form.python_terms = {label: term.mapped(lifted) for label, term in model.python_terms.items()}
-    form.priors = {key: listed.mapped(lifted) for key, listed in model.priors.items()}
+    form.priors = {key: x.mapped(partial(lifted, kind=PriorNumber)) for key, x in model.priors.items()}
     form.variables = {name: x if isinstance(x, PythonFunction) else lifted(x) for name, x in model.variables.items()}
     return form, data
 
@@ -102,6 +106,14 @@ def _shape(form: Declarations) -> Hashable:
     return *(tuple(table.items()) for table in tables), *map(tuple, lists), form.optional_terms
 
 
+def _common_values(target: Target, data: Mapping[str, float]) -> dict[Node, Values]:
+    """Those that earlier objects with the same priors have worked out."""
+    kept: dict[Hashable, dict[Node, Values]] = target.graph.once(PriorNumber, dict)
+    if len(kept) > MOST_PRIORS:
+        kept.clear()
+    return kept.setdefault(tuple(x.hex() for name, x in data.items() if name.startswith(_PRIOR)), {})
+
+
 def _bound(target: Target, model: Declarations, data: Mapping[str, float]) -> BoundTarget:
     if not model.optional_terms and (missing := [name for name in target.constants if not math.isfinite(data[name])]):
         raise MissingValueError(
@@ -112,7 +124,7 @@ def _bound(target: Target, model: Declarations, data: Mapping[str, float]) -> Bo
     require_known("quantity in nuisance", model.nuisances, quantities)
     if quantities <= set(model.nuisances):
         raise InputError("every quantity is a nuisance, which leaves no result. Take one off the list.")
-    known = Known({**data, **target.columns})
+    known = Known({**data, **target.columns}, _common_values(target, data))
     known.settle(target.by_data)
 
     def number(argument: Argument) -> Argument:
