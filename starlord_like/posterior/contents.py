@@ -144,7 +144,9 @@ class UnknownQuantityError(InputError, KeyError):
 
 
 def _statistics(draws: Array, systematic: float | None) -> dict[str, float]:
-    values = _interval(ordered := _ordered(draws), systematic)
+    ordered = _ordered(draws)
+    values = {name: _percentile(ordered, level) for name, level in PERCENTILES.items()}
+    values |= _total_error(values, systematic)
     deviations = ordered - values["p50"]  # so that a fixed value has no spread at all
     shift = float(deviations.sum()) / len(ordered)
     spread = math.sqrt(max(float(deviations @ deviations) / len(ordered) - shift * shift, 0.0))
@@ -152,8 +154,18 @@ def _statistics(draws: Array, systematic: float | None) -> dict[str, float]:
 
 
 def intervals(posterior: PosteriorContents) -> dict[str, dict[str, float]]:
-    """Its summary without the means and spreads, which take as long again."""
-    return {name: _interval(_ordered(posterior[name]), posterior.systematics.get(name)) for name in posterior}
+    """Of its summary, p16, p50, p84 and err_total. A catalogue's rows need no more, which spares sorting the draws."""
+    table = np.array([posterior[name] for name in posterior])
+    if not np.isfinite(table).all():
+        return posterior.summary()
+    found, start = {}, 0
+    for name in ("p16", "p50", "p84"):  # NumPy vectorises the search for one place, but not for several
+        position = PERCENTILES[name] / 100 * (table.shape[1] - 1)
+        table[:, start:].partition(math.floor(position) - start)
+        below, above = table[:, start := math.floor(position)], table[:, math.ceil(position) :].min(axis=1)
+        found[name] = (below + (above - below) * (position % 1)).tolist()
+    each = {name: {key: column[i] for key, column in found.items()} for i, name in enumerate(posterior)}
+    return {name: own | _total_error(own, posterior.systematics.get(name)) for name, own in each.items()}
 
 
 def _ordered(draws: Array) -> Array:
@@ -164,11 +176,10 @@ def _ordered(draws: Array) -> Array:
     return ordered[np.isfinite(ordered)] if np.isfinite(ordered).any() else np.array([np.nan])
 
 
-def _interval(ordered: Array, systematic: float | None) -> dict[str, float]:
-    values = {name: _percentile(ordered, level) for name, level in PERCENTILES.items()}
-    if systematic is not None:
-        values["err_total"] = math.hypot((values["p84"] - values["p16"]) / 2, systematic)
-    return values
+def _total_error(percentiles: Mapping[str, float], systematic: float | None) -> dict[str, float]:
+    if systematic is None:
+        return {}
+    return {"err_total": math.hypot((percentiles["p84"] - percentiles["p16"]) / 2, systematic)}
 
 
 def _percentile(ordered: Array, level: float) -> float:
