@@ -17,17 +17,17 @@ MOST_FALLEN = 0.02
 def edge_flag(target: BoundTarget, points: Array) -> Flag | None:
     if not target.constraining_lookups:
         return None
-    step = NUDGE * (np.roll(points, 1, axis=1) - np.roll(points, points.shape[1] // 2, axis=1))
-    nudged = np.hstack([points + step, points - step])
-    groups = [[prior.log_pdf for prior in target.priors if prior.on_parameter]]
-    groups += [[*point, *outputs] for (_, point), outputs in target.constraining_lookups.items()]
+    count, places = points.shape[1], np.arange(points.shape[1])
+    step = NUDGE * (points.take(places - 1, axis=1) - points.take(places - count // 2, axis=1))
+    nudged, most = np.hstack([points + step, points - step]), MOST_FALLEN * 2 * count
+    groups = [[*point, *outputs] for (_, point), outputs in target.constraining_lookups.items()]
     rows = target.fused(*(node for group in groups for node in group))(nudged)
+    if np.count_nonzero(~np.isfinite(rows).all(axis=0)) <= most:
+        return None
 
     # A point that the priors rule out has met a bound that the user chose.
-    alive, most = (rows[: len(groups[0])] > -np.inf).all(axis=0), MOST_FALLEN * nudged.shape[1]
-    if np.count_nonzero(alive & ~np.isfinite(rows[len(groups[0]) :]).all(axis=0)) <= most:
-        return None
-    _, *lookups = np.split(rows, np.cumsum([len(group) for group in groups])[:-1])
+    priors = target.fused(*(prior.log_pdf for prior in target.priors if prior.on_parameter))(nudged)
+    alive, lookups = (priors > -np.inf).all(axis=0), np.split(rows, np.cumsum([len(group) for group in groups])[:-1])
     fallen: Counter[str] = Counter()
     for (grid, point), values in zip(target.constraining_lookups, lookups, strict=True):
         name = target.grid_name(grid)
