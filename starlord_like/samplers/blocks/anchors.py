@@ -78,10 +78,7 @@ class Anchors:
         """Each block goes by the anchor whose rough values are nearest to its own."""
         middle, half = spans.middle, spans.half
         rough, turned, offsets = (x.astype(half.dtype) for x in (self._rough, self._directions, self._misses))
-        apart = (rough - rough[0])[:, :, 0]
-        nearness = apart @ (middle - rough[0]) - 0.5 * np.square(apart).sum(axis=1, keepdims=True)
-        anchors = nearness.argmax(axis=0).astype(np.int8)
-        most, likely = np.empty((2, len(anchors)))
+        anchors, (most, likely) = _nearest(rough, middle), np.empty((2, half.shape[1]))
         for a, directions in enumerate(turned):
             own = np.flatnonzero(anchors == a)
             misses = np.abs(directions @ (middle.take(own, axis=1) - rough[a]) + offsets[a])
@@ -106,16 +103,18 @@ class Anchors:
     def sensitivities(self, anchors: Array) -> Array:
         return (np.sqrt(np.square(self._directions).sum(axis=1)).T / self._scales).take(anchors, axis=1)
 
-    def starts(self, anchors: Array, spans: Spans, rng: np.random.Generator) -> Array:
-        """The free coordinates for scouts in these blocks: most of the way to their best values there.
+    def starts(self, anchors: Array, middles: Array, repeats: Array, rng: np.random.Generator) -> Array:
+        """The free coordinates for so many scouts in each of these blocks: most of the way to their best values there.
 
         Those that make no difference at the anchor may do elsewhere, and are random.
         """
-        moves = np.vstack([spans.middle - self._rough[anchors, :, 0].T, np.ones(len(anchors))])
-        steps = np.einsum("pij,jp->ip", np.linalg.solve(self._whiteners, self._pulls)[anchors], moves)
-        best = self._centres[anchors, :, 0].T - np.clip(_TRUSTED * steps, -_LONGEST_STEP, _LONGEST_STEP)
-        is_loose = (np.square(self._whiteners).sum(axis=1) < _MOST_LOOSE)[anchors].T
-        return np.where(is_loose, _SPREAD * rng.standard_normal(is_loose.shape), best)
+        moves = np.linalg.solve(self._whiteners, self._pulls)[anchors]
+        steps = moves[:, :, :-1] @ (middles.T[:, :, None] - self._rough[anchors]) + moves[:, :, -1:]
+        best = self._centres[anchors] - np.minimum(np.maximum(_TRUSTED * steps, -_LONGEST_STEP), _LONGEST_STEP)
+        is_loose = (np.square(self._whiteners).sum(axis=1) < _MOST_LOOSE)[anchors].T.repeat(repeats, axis=1)
+        starts = best[:, :, 0].T.repeat(repeats, axis=1)
+        starts[is_loose] = _SPREAD * rng.standard_normal(np.count_nonzero(is_loose))
+        return starts
 
     def draw(self, anchors: Array, boxed: Array, rng: np.random.Generator) -> Array:
         """The free coordinates of points with these anchors and boxed coordinates."""
@@ -138,3 +137,13 @@ class Anchors:
             moves = rough[:, own := np.flatnonzero(anchors == a)] - self._rough[a]
             pulled.append((a, own, pulls[:, :-1] @ np.where(np.isfinite(moves), moves, 0) + pulls[:, -1:]))
         return pulled
+
+
+def _nearest(rough: Array, middles: Array) -> Array:
+    """Of the anchors that have these rough values, to each block."""
+    nearest, nearness = np.zeros(middles.shape[1], np.int8), 0.0
+    for a in range(1, len(rough)):
+        apart = (rough[a] - rough[0])[:, 0]
+        own = apart @ (middles - rough[0]) - 0.5 * (apart @ apart)
+        nearest[own > nearness], nearness = a, np.maximum(own, nearness)
+    return nearest

@@ -20,15 +20,19 @@ def twin_starts(
 ) -> Array:
     """Up to `count` starts, one to a row. `peaks` has the heaviest first."""
     anchors = Anchors(blocks, blocks.from_density(peaks), 1 + (count > MANY), atlas.scales)
-    hopeful = anchors.hopeful(atlas.spans, atlas.block_count if count > MANY else HOPEFUL * count)
-    appraisal = anchors.appraised(spans := atlas.spans.taken(hopeful))
+    hopeful, spans = np.arange(atlas.block_count), atlas.spans
+    if count <= MANY:
+        spans = spans.taken(hopeful := anchors.hopeful(spans, HOPEFUL * count))
+    appraisal = anchors.appraised(spans)
     # Each block gets its share. The likeliest alone might all lie around one peak.
-    shares = np.nan_to_num(normalised(PROMISE_POWER / 2 * (appraisal.most + appraisal.likely)))
-    which = np.repeat(np.arange(len(hopeful)), TRIES * copies(count * shares, rng))
+    shares = np.fmax(normalised(PROMISE_POWER / 2 * (appraisal.most + appraisal.likely)), 0)
+    tries = TRIES * copies(count * shares, rng)
+    chosen = np.flatnonzero(tries)
+    which = hopeful[chosen].repeat(tries := tries[chosen])
 
     points = np.empty((len(blocks.boxed) + len(blocks.free), len(which)))
-    points[blocks.boxed] = cube.from_cube(atlas.leaves.drawn_in(hopeful[which], rng))
-    points[blocks.free] = anchors.starts(appraisal.anchor[which], spans.taken(which), rng)
+    points[blocks.boxed] = cube.from_cube(atlas.leaves.drawn_in(which, rng))
+    points[blocks.free] = anchors.starts(appraisal.anchor[chosen], spans.middle.take(chosen, axis=1), tries, rng)
     points = blocks.to_density(points)
     log_density = density.log_density(points).reshape(-1, TRIES)
     best = np.arange(0, len(which), TRIES) + log_density.argmax(axis=1)

@@ -64,21 +64,22 @@ def descend(
     drag = np.ones((count, size)) if drag is None else drag
     damping, last_step = np.full(count, _FIRST_DAMPING), np.zeros((count, 2))
     active, promises, scratch = np.arange(count), np.zeros(count), np.empty((size + 1, size))
+    leader, zeros = np.inf, np.zeros(count)
     for turn in range(_MOST_STEPS + 1):
-        here, leader = points[active], costs.min()
-        log_density = np.zeros(len(here)) if density.guides_show_support else density.log_density(here.T)
-        shape = log_density, quadratic_at(density, here, stiffness[active])
+        here = points.take(active, axis=0)
+        log_density = zeros if density.guides_show_support else density.log_density(here.T)
+        shape = log_density, quadratic_at(density, here, stiffness.take(active, axis=0))
         _advance(active, *shape, anchors, drag, *best, costs, damping, last_step, points, stiffness, promises, scratch)
-        active = active[promises[active] > _SETTLED]
+        active, last_leader, leader = active[promises[active] > _SETTLED], leader, costs.item(costs.argmin())
         if turn >= min(_LEAST_STEPS, enough_steps or _MOST_STEPS):
-            active = active[costs[active] - _PATIENCE * promises[active] < costs.min() + 2 * DEPTH]
+            active = active[(costs - _PATIENCE * promises)[active] < leader + 2 * DEPTH]
             has_had_enough = len(active) < _STRAGGLERS * count or turn >= (enough_steps or _MOST_STEPS)
-            if bends is None and leader - costs.min() < 1 and has_had_enough:
+            if bends is None and last_leader - leader < 1 and has_had_enough:
                 break
         if not len(active):
             break
     if density.guides_show_support:
-        best.log_density[costs < np.inf] = density.log_density(best.points[costs < np.inf].T)
+        best.log_density[:] = np.where(costs < np.inf, density.log_density(best.points.T), -np.inf)
     return best if enough_steps else best._replace(slope=np.zeros_like(best.slope))
 
 

@@ -18,7 +18,7 @@ LEAST_MASS = 1e-4  # a component that covers less is dropped
 EASY_SIZE = 6  # in more dimensions a shape needs more points, and the inertia grows as the square
 EVENNESS = 0.85  # the power on the weights while points are shared out; below 1, small components keep theirs
 INERTIA = 10.0  # how many points a component's present shape counts for
-_NEARLY_ALL = 0.999  # keeps the need finite where one component is alone
+_OVER_ALL = 1.15  # keeps the need finite where one component is alone
 _TINY = 1e-300
 
 
@@ -37,7 +37,7 @@ def reshaped(
     born = np.maximum(weights[sites], LEAST_NEWBORN_WEIGHT / count)
 
     # An old component is needed as far as the density would fall without it.
-    need = -(np.log(1 - _NEARLY_ALL * shares) @ np.sqrt(weights).astype(shares.dtype)).astype(float)
+    need = (shares / (_OVER_ALL - shares) @ np.sqrt(weights).astype(shares.dtype)).astype(float)
     kept = pick(2 * np.log(need + _TINY), count - len(sites), rng)
     kept = np.union1d(kept, guardians(shares, kept, weights))
     masses = shares[kept] @ weights + 1e-9
