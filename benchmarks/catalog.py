@@ -4,9 +4,14 @@ Usage: python benchmarks/catalog.py rates|memory|sweetcat [FOLDER_OF_ANOTHER_VER
 """
 
 import os
+import signal
 import sys
 import tempfile
+import time
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from subprocess import DEVNULL, Popen, TimeoutExpired
 
 import numpy as np
 import pandas as pd
@@ -15,6 +20,7 @@ from common import COMMAND, HD_209458, ROOT, data_table, run_measured, timed
 import starlord_like as sl
 
 ROWS = 600
+TURN = 0.5  # seconds. The other version gets longer ones, so that all end at about the same time.
 
 
 def rates():
@@ -39,19 +45,40 @@ def rates():
 
 def sweetcat(other=None):
     """Whole `catalog` commands on one worker. The other version, a checkout, is the baseline."""
-    table, seconds = data_table("sweetcat_hosts"), {}
-    for title, folder, options in [("other", other, []), ("default", ROOT, []), ("raw", ROOT, ["--raw-models"])][
-        not other :
-    ]:
-        with tempfile.TemporaryDirectory() as name:
-            command = [*COMMAND, "catalog", "rows.csv", "-o", "results.csv", "--workers", "1", "--seed", "1", *options]
-            for rows in (table[:5], table[::4]):  # the first run compiles
-                Path(name, "results.csv").unlink(missing_ok=True)
-                rows.drop(columns=rows.filter(like="ref_").columns).to_csv(Path(name, "rows.csv"), index=False)
-                seconds[title], _ = run_measured(command, cwd=name, env=os.environ | {"PYTHONPATH": str(folder)})
-            lost = pd.read_csv(Path(name, "results.csv"))["flags"].str.contains("unconverged").sum()
-        ratio = f", {seconds['other'] / seconds[title]:.2f}x the other" if other else ""
-        print(f"{title}: {seconds[title] / len(rows) * 1e3:.1f} ms a row{ratio}; {lost} of {len(rows)} unconverged")
+    table = data_table("sweetcat_hosts")
+    table = table.drop(columns=table.filter(like="ref_").columns)
+    kinds = {"other": (other, [])} if other else {}
+    kinds |= {"default": (ROOT, []), "raw": (ROOT, ["--raw-models"])}
+    with tempfile.TemporaryDirectory() as name:
+        for rows in (table[:5], table[::4]):  # the first run compiles
+            rows.to_csv(Path(name, "rows.csv"), index=False)
+            starts = {}
+            for title, (folder, options) in kinds.items():
+                Path(name, f"{title}.csv").unlink(missing_ok=True)
+                command = [*COMMAND, "catalog", "rows.csv", "-o", f"{title}.csv", "--workers", "1", "--seed", "1"]
+                place = {"cwd": name, "env": os.environ | {"PYTHONPATH": str(folder)}}
+                starts[title] = partial(Popen, [*command, *options], stdout=DEVNULL, stderr=DEVNULL, **place)
+            seconds = in_turns(starts, {"other": 4 * TURN, "default": TURN, "raw": TURN})
+        for title in kinds:
+            lost = pd.read_csv(Path(name, f"{title}.csv"))["flags"].str.contains("unconverged").sum()
+            ratio = f", {seconds['other'] / seconds[title]:.2f}x the other" if other else ""
+            print(f"{title}: {seconds[title] / len(rows) * 1e3:.1f} ms a row{ratio}; {lost} of {len(rows)} unconverged")
+
+
+def in_turns(starts, turns):
+    """The seconds that each process runs for. They take turns, since a shared machine's speed changes by the minute."""
+    processes, seconds = {}, dict.fromkeys(starts, 0.0)
+    while waiting := [title for title in starts if title not in processes or processes[title].returncode is None]:
+        for title in waiting:
+            began = time.perf_counter()
+            process = processes[title] = processes.get(title) or starts[title]()
+            process.send_signal(signal.SIGCONT)
+            with suppress(TimeoutExpired):
+                process.wait(turns[title])
+            process.send_signal(signal.SIGSTOP)
+            seconds[title] += time.perf_counter() - began
+    assert not any(process.returncode for process in processes.values())
+    return seconds
 
 
 def memory():
