@@ -37,6 +37,7 @@ class Layout(NamedTuple):
 
 class Chart(NamedTuple):
     values: list[Node]  # of the parameters
+    logs: list[Node]  # which add up to the log density
     log_density: Node
     factors: list[Factor]
     scores: Mapping[str, Node]  # of parameters in their priors, where that is not their coordinate
@@ -98,10 +99,11 @@ def _chart(target: BoundTarget, layout: Layout) -> Chart:
     nodes = [node for node in ancestry([graph.total(logs)]) if node.parameters]
     sums = [node.operation.program for node in nodes if isinstance(node.operation, RowSum)]
     has_objects = any(isinstance(node.operation, ObjectLikelihood) for node in nodes)
+    parts = [*map(new.__getitem__, logs), *slopes, *more]
     chart = Chart(
         values=[values[leaf] for leaf in target.leaves],
-        # With the terms of fewest parameters first, few values have to wait for the lookups.
-        log_density=graph.total(sorted([*map(new.__getitem__, logs), *slopes, *more], key=lambda x: len(x.parameters))),
+        logs=parts,
+        log_density=_summed(graph, parts),
         factors=[x._replace(log=new[x.log], residuals=[new[node] for node in x.residuals]) for x in factors],
         scores=scores,
         is_opaque=any(isinstance(x.operation, PythonFunction) for x in nodes) or any(x.is_periodic for x in sums),
@@ -127,19 +129,25 @@ def _integrated(target: BoundTarget, chart: Chart, names: Sequence[str], residua
     point, normals = dict(zip(target.leaves, chart.values, strict=True)), [x._replace(dof=None) for x in nuisances]
     fit, firm = (conditional(target, residuals, x).at(graph, point) for x in (nuisances, normals))
     drawn = {x.leaf: value for x, value in zip(nuisances, fit.drawn, strict=True)}
-    log_density, *values = graph.substitute([chart.log_density, *chart.values], drawn)
+    logs += [fit.log_width, *graph.substitute(chart.logs, drawn)]
     left = iter(fit.residuals)
     # Zero times these is no number wherever a grid or a prior ends.
     ending = graph.total([*(x.log for x in chart.factors if not x.is_measurement), *firm.best])
     return chart._replace(
-        values=values,
-        log_density=graph.total([*logs, fit.log_width, log_density]),
+        values=graph.substitute(chart.values, drawn),
+        logs=logs,
+        log_density=_summed(graph, logs),
         factors=[x._replace(residuals=[next(left) for _ in x.residuals]) for x in chart.factors],
         scores={
             x: graph.call(search_residual, target.origins[x], best) for x, best in zip(names, fit.best, strict=True)
         },
         firm_guides=[graph.call(np.multiply, 0.0, ending), *firm.residuals, *firm.best],
     )
+
+
+def _summed(graph: Graph, logs: Sequence[Node]) -> Node:
+    """With the terms of fewest parameters first, few values have to wait for the lookups."""
+    return graph.total(sorted(logs, key=lambda log: len(log.parameters)))
 
 
 def _mapped(target: BoundTarget, layout: Layout, scores: Mapping[str, Node]) -> tuple[dict[Node, Node], list[Node]]:

@@ -6,6 +6,7 @@ They pass values through a board, which has a row for each value and a column fo
 import weakref
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
@@ -21,6 +22,9 @@ from starlord_like.grid.grid import Grid
 
 _BOARD_SIZE = 1 << 16  # values, so that the board stays in cache
 _MOST_BLOCK = 16 * CHUNK
+# All programs take turns on the same memory, which is then still in cache.
+_SPARE: list[Array] = []
+_SPARE_SIZE = 4 * _BOARD_SIZE
 
 type Step = Callable[[Array, int], None]  # of the board, and the number of points on it
 
@@ -56,7 +60,6 @@ class FusedProgram:
         self._height = first_register + max((x.registers for x in plan.steps if isinstance(x, Tape)), default=0)
         self._block = min(max(_BOARD_SIZE // first_register // CHUNK, 1) * CHUNK, _MOST_BLOCK)
         self._plan, self._numbers = plan, (numbers := _numbers(plan, known))
-        self._board = np.empty((0, 0))
         objects: dict[Node, Values] = {}
         self._steps: list[Step] = []
         for step in plan.steps:
@@ -76,9 +79,9 @@ class FusedProgram:
     def __call__(self, points: Array, which: slice = slice(None), more: Sequence[Array] = ()) -> Array:
         """One row per result, or for some of them, at points with one row per input. `more` has further such rows."""
         (size, total), rows = points.shape, self._results[which]
-        if self._board.shape[1] <= min(total, self._block):
-            self._board = self.board(min(total, self._block))
-        board, results = self._board, np.empty((len(rows), total))
+        width, results = _width(min(total, self._block)), np.empty((len(rows), total))
+        memory = _taken(self._height * width)
+        board = memory[: self._height * width].reshape(-1, width)
         # A slice spares a copy.
         places = slice(rows[0], rows[-1] + 1) if self._plan.are_results_adjacent else rows
         for start in range(0, total, self._block):
@@ -89,18 +92,32 @@ class FusedProgram:
             for step in self._steps:
                 step(board, count)
             results[:, start : start + count] = board[places, :count]
+        if len(memory) == _SPARE_SIZE:
+            _SPARE.append(memory)
         return results
 
     def board(self, count: int) -> Array:
         """With room for so many points. Its first rows are for the inputs."""
-        # The odd width keeps the rows from competing for the same lines of the cache.
-        return aligned(self._height, (count // VECTOR + 1 | 1) * VECTOR)
+        return aligned(self._height, _width(count))
 
     def run(self, board: Array, count: int) -> list[Array]:
         """The results as they lie on a board that the caller has filled, which spares two copies."""
         for step in self._steps:
             step(board, count)
         return [board[row, :count] for row in self._results]
+
+
+def _width(count: int) -> int:
+    """An odd number of vectors, which keeps the rows from competing for the same lines of the cache."""
+    return (count // VECTOR + 1 | 1) * VECTOR
+
+
+def _taken(size: int) -> Array:
+    """Memory that no other call is using, whether of another thread or around this one."""
+    if size <= _SPARE_SIZE:
+        with suppress(IndexError):
+            return _SPARE.pop()
+    return aligned(max(size, _SPARE_SIZE))
 
 
 def _first_register(rows: Mapping[Node, int]) -> int:
