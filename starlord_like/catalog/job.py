@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import batched
 
 import numpy as np
 
@@ -12,6 +13,10 @@ from starlord_like.errors import FitError, StarlordLikeError
 from starlord_like.fitting.fitter import Fitter
 from starlord_like.fitting.settings import Settings
 from starlord_like.posterior.posterior import Posterior
+from starlord_like.stages import in_step
+from starlord_like.threads import one_blas_thread
+
+IN_STEP = 16  # rows
 
 
 @dataclass(frozen=True)
@@ -22,9 +27,13 @@ class Job:
     summarise: Callable[[Posterior], Result] = Result.of
 
     def fit_rows(self, rows: Sequence[Row]) -> list[Result]:
-        return [Result(row.name, "failed", row.fault) if row.fault else self._result(row) for row in rows]
+        # Each fit sets this limit too. But those in step overlap, and the last to end would leave it set.
+        with one_blas_thread():
+            return [result for some in batched(rows, IN_STEP, strict=False) for result in in_step(self._result, some)]
 
     def _result(self, row: Row) -> Result:
+        if row.fault:
+            return Result(row.name, "failed", row.fault)
         seed = int(np.random.SeedSequence([self.settings.seed, row.number]).generate_state(1)[0])
         settings = replace(self.settings, seed=seed, is_brief=self.folder is None)
         try:

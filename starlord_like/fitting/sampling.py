@@ -1,12 +1,10 @@
 """Running a sampler on a target, or on its prior alone."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from starlord_like.arrays import Array
 from starlord_like.coordinates.latent import LatentSpace
@@ -19,6 +17,7 @@ from starlord_like.model.model import Model
 from starlord_like.model.python_parts import JointNormal
 from starlord_like.model.target import Term
 from starlord_like.samplers.base import DEFAULT_ESS, NoSupportError, Progress, Sample, TooNoisyError, no_progress
+from starlord_like.threads import one_blas_thread
 
 _PRIOR_DRAWS = 20_000
 
@@ -51,13 +50,6 @@ def _sampled(
         return run(LatentSpace(target, pin=pin, noise=rng if sampler.takes_noise else None))
     except TooNoisyError:
         return run(LatentSpace(target, pin=pin))
-
-
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """The matrices are small, so threads would only slow them, and make the draws depend on the core count."""
-    with _thread_pools().limit(limits=1, user_api="blas"), np.errstate(all="ignore"):
-        yield
 
 
 def _without_free_parameters(target: BoundTarget) -> BoundTarget:
@@ -109,8 +101,3 @@ def prior_draws(model: Model) -> dict[str, Array]:
     # A Python likelihood is data too, but nothing says where it is defined.
     target = replace(target, terms=tuple(term for term in target.terms if term.values or term.rows))
     return target.quantities(prior_points(target, _PRIOR_DRAWS, seed=0))
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()

@@ -21,6 +21,7 @@ from starlord_like.posterior.records import GridUsed
 from starlord_like.posterior.rounding import with_errors
 from starlord_like.posterior.summary import undefined_note
 from starlord_like.samplers.base import Progress, Sample, no_progress
+from starlord_like.stages import next_stage
 
 
 def fit_target(target: BoundTarget, settings: Settings, progress: Progress = no_progress) -> Posterior:
@@ -33,6 +34,7 @@ def fit_target(target: BoundTarget, settings: Settings, progress: Progress = no_
     if target.model.interpolation == "smooth":
         return _smooth_posterior(target, smooth_fit(target, settings, progress), settings, grids)
     sample, points = sample_target(target, settings, progress)
+    next_stage()
     posterior = posterior_of(target, target, sample, points, settings, grids)
     # No curve mends a bad node.
     if target.model.interpolation == "linear" or any(flag.code == "coarse_grid" for flag in posterior.flags):

@@ -25,7 +25,7 @@ from starlord_like.fitting.population.objects import Objects
 from starlord_like.fitting.population.proposals import Cloud, Proposals, trained
 from starlord_like.fitting.population.results import object_table, row_verdict
 from starlord_like.fitting.population.spreading import Spreader
-from starlord_like.fitting.sampling import one_blas_thread, sample_target
+from starlord_like.fitting.sampling import sample_target
 from starlord_like.fitting.settings import Settings
 from starlord_like.fitting.single import posterior_of
 from starlord_like.model.binding import TargetCache
@@ -41,6 +41,7 @@ from starlord_like.posterior.provenance import grids_used
 from starlord_like.posterior.records import Flag
 from starlord_like.samplers.base import Progress
 from starlord_like.scheduler import connected
+from starlord_like.threads import one_blas_thread
 
 MOST_ROUNDS, PILOT_ESS = 14, 200
 FIRST_ROWS = 1000  # in the first round, whose cloud can narrow no further than so many lead to

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.interpolate import RegularGridInterpolator
 from scipy.spatial import KDTree
-from threadpoolctl import threadpool_limits
 
 from starlord_like.arrays import Array
 from starlord_like.errors import InputError, listing
@@ -13,6 +12,7 @@ from starlord_like.grid.contents import MISSES
 from starlord_like.grid.importing.axes import Axis, count_nodes
 from starlord_like.grid.importing.radial import best_method, interpolated, left_out_misses
 from starlord_like.grid.importing.tracks import accuracy
+from starlord_like.threads import one_blas_thread
 
 LEAST_POINTS_PER_INPUT, MOST_POINTS, MOST_SCATTERED = 10, 200_000, 6
 _NODES_PER_POINT, _LEAST_NODES, _MOST_VALUES = 100, 5000, 12_000_000
@@ -43,8 +43,7 @@ def resampled_points(
     table = np.transpose([_scaled(x.astype(float), own) for x, own in zip(outputs.values(), logged, strict=True)])
     values = (_on_steps(table, point_of, rows[along], steps) if along else table[first]).reshape(len(first), -1)
 
-    # The many small systems gain nothing from threads, which on a busy machine make them several times slower.
-    with np.errstate(all="ignore"), threadpool_limits(1, "blas"):
+    with one_blas_thread():
         some = values.reshape(len(first), len(steps), -1)[:, :: max(len(steps) // 6, 1)].reshape(len(first), -1)
         method = best_method(points, some)
         misses = left_out_misses(points, values, method)

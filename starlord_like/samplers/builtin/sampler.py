@@ -19,6 +19,7 @@ from starlord_like.samplers.builtin.search import Survey, survey
 from starlord_like.samplers.builtin.starts import Scatter
 from starlord_like.samplers.builtin.verify import first_count, verify
 from starlord_like.samplers.builtin.waves import Twins
+from starlord_like.stages import next_stage
 
 EASY_SIZE = 8  # parameters, past which the budget of rounds grows in proportion. It grows as the root of the ESS too.
 LEAST_BREADTH, MOST_BREADTH = 0.25, 25  # of the search, which grows with the ESS
@@ -37,6 +38,7 @@ def sample(density: Density, rng: np.random.Generator, ess: int, progress: Progr
 
 def explore(density: Density, rng: np.random.Generator, ess: int, progress: Progress) -> tuple[Sample, Source]:
     """The sample, and the proposal that it was drawn from."""
+    next_stage()
     breadth, blocks = min(max(ess / DEFAULT_ESS, LEAST_BREADTH), MOST_BREADTH), density.blocks()
     known = _charted(density, blocks, breadth, ess, rng) if blocks else _Charted()
     if blocks and known.cover and (result := _from_cover(density, blocks, known.cover, known.found, ess, rng)):
@@ -44,6 +46,7 @@ def explore(density: Density, rng: np.random.Generator, ess: int, progress: Prog
 
     search = partial(survey, density, known.scatter, known.twins, breadth, rng)
     found = known.found.joined(search()) if known.found else search()
+    next_stage()
     result, source = _adapted(
         density, Adaptation(density, found, known.cover, breadth, rng), search, breadth, ess, rng, progress
     )
