@@ -47,9 +47,7 @@ class Between(NamedTuple):
 def judge(
     linear: BoundTarget, points: Array, quantities: dict[str, Array], sample: Sample, between: Between | None = None
 ) -> Verdict:
-    order = sample.draws.reshape(-1)
-    many = order[:: max(len(order) // _PEAK_DRAWS, 1)]
-    chosen = many[:: max(len(many) // _CHECKED_DRAWS, 1)]
+    many, chosen = _some(sample)
     target, count, final = between.target if between else linear, len(chosen), points.take(chosen, axis=1)
     few, off = (between.exact[:, chosen], between.off[:, chosen]) if between else (final, None)
 
@@ -99,6 +97,19 @@ def judge(
     )
 
 
+def judge_nodes(linear: BoundTarget, points: Array, sample: Sample) -> Verdict:
+    """Of all the checks, only the one that decides how a fit goes on."""
+    flag = bad_node_flag(linear, points.take(_some(sample)[1], axis=1))
+    return Verdict([flag] if flag else [])
+
+
+def _some(sample: Sample) -> tuple[Array, Array]:
+    """The draws in which peaks are looked for, and the fewer that the other checks need."""
+    order = sample.draws.reshape(-1)
+    many = order[:: max(len(order) // _PEAK_DRAWS, 1)]
+    return many, many[:: max(len(many) // _CHECKED_DRAWS, 1)]
+
+
 def predictive_p_value(residuals: Array) -> float:
     """The chance that data drawn from the fit would miss it by more, in total or in their worst term.
 
@@ -106,7 +117,7 @@ def predictive_p_value(residuals: Array) -> float:
     """
     if not len(residuals):
         return 1.0
-    squares = np.square(np.nan_to_num(residuals[:, ::2]))
+    squares = np.fmax(np.square(residuals[:, ::2]), 0)  # for NaN
     in_total = special.chdtrc(len(squares), squares.sum(axis=0))
     in_worst = -np.expm1(len(squares) * np.log1p(-special.erfc(np.sqrt(squares.max(axis=0) / 2))))
     return float(min(in_total.mean(), in_worst.mean()))
@@ -124,7 +135,8 @@ def _term_fit(term: Term, span_of: dict[Node, list[float]], computed: dict[Node,
     error = None
     if term.distribution and term.measured is not None:
         distribution = computed[term.distribution]
-        error = float(np.subtract(*distribution.quantile(_ONE_SIGMA)).mean()) / 2
+        widths = np.subtract(*distribution.quantile(_ONE_SIGMA))
+        error = float(widths.sum()) / (2 * len(widths))
     return TermFit(term.label, str(term.listed), term.measured, error, median, (high - low) / 2, residual)
 
 

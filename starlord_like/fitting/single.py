@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from starlord_like.arrays import Array
-from starlord_like.checks.verdict import Between, Verdict, judge
+from starlord_like.checks.verdict import Between, judge, judge_nodes
 from starlord_like.fitting.interpolation import Smooth, coarse_flag, smooth_fit, suspected_shifts
 from starlord_like.fitting.sampling import sample_target
 from starlord_like.fitting.settings import Settings
@@ -72,7 +72,10 @@ def posterior_of(
         unlisted = {"log_like": log_like.take(sample.draws), "log_prior": log_prior.take(sample.draws)}
     quantities = target.quantities(points := points[: len(target.parameters)], outputs)
     with np.errstate(all="ignore"):
-        found = judge(target, points, quantities, sample, between) if settings.is_judged else Verdict()
+        if settings.is_judged:
+            found = judge(target, points, quantities, sample, between)
+        else:
+            found = judge_nodes(target, points, sample)
     draws = {name: row.take(sample.draws) for name, row in quantities.items()}
     unlisted |= {name: draws.pop(name) for name in target.model.nuisances if name in draws}
     return Posterior(
