@@ -10,6 +10,7 @@ from starlord_like.posterior.records import Flag, Peak
 LEAST_WEIGHT = 0.05
 DEEPEST_VALLEY = 0.35  # two peaks are separate if the density between them falls to this share of the lower
 _BINS = 48
+_EDGES = np.linspace(0, 1, _BINS + 1)
 _CLEAR_DIP = 3  # in standard errors of the rim
 _SAME_STORY = 0.99  # the correlation past which two quantities say the same
 
@@ -23,10 +24,11 @@ class Split:
 def find_peaks(draws: dict[str, Array], ess: float) -> Split | None:
     ordered = np.sort(list(draws.values()))
     count = ordered.shape[1]
-    edges = np.linspace(ordered[:, count // 100], ordered[:, -1 - count // 100], _BINS + 1, axis=1)
+    low, high = ordered[:, count // 100, None], ordered[:, -1 - count // 100, None]
+    edges = low + (high - low) * _EDGES
     below = np.array([row.searchsorted(places) for row, places in zip(ordered, edges, strict=True)]) / count
     shares = np.zeros((len(edges), _BINS + 2))
-    shares[:, 1:-1] = np.diff(below)
+    shares[:, 1:-1] = below[:, 1:] - below[:, :-1]
     heights = (shares[:, :-2] + 2 * shares[:, 1:-1] + shares[:, 2:]) * (min(ess, count) / 4)
     if _depths(heights, below).min() >= DEEPEST_VALLEY:
         return None
@@ -39,7 +41,7 @@ def describe_peaks(peaks: Split, quantities: dict[str, Array]) -> tuple[Flag, li
     """The flag, and each peak's weight and the medians of its quantities, heaviest first."""
     table = np.array(list(quantities.values()))
     members = sorted((peaks.membership == peak for peak in np.unique(peaks.membership)), key=np.sum, reverse=True)
-    medians = np.array([np.sort(table[:, member], axis=1)[:, member.sum() // 2] for member in members])
+    medians = np.array([_medians(table.compress(member, axis=1)) for member in members])
     described = [
         Peak(float(member.mean()), dict(zip(quantities, row.tolist(), strict=True)))
         for member, row in zip(members, medians, strict=True)
@@ -57,6 +59,10 @@ def describe_peaks(peaks: Split, quantities: dict[str, Array]) -> tuple[Flag, li
         "the corner plot and quote each peak, or add a measurement that tells them apart."
     )
     return Flag("multimodal", message), described
+
+
+def _medians(table: Array) -> Array:
+    return np.partition(table, middle := table.shape[1] // 2)[:, middle]
 
 
 def _valleys(heights: Array, below: Array, edges: Array) -> list[tuple[float, float]]:

@@ -73,20 +73,21 @@ def pinned_warp(prior: Warp, log_densities: Callable[[Array], Array]) -> Warp | 
     x = prior.knots
     for _ in range(_MOST_ZOOMS):
         log_prior, log_like = np.where(np.isfinite(rows := log_densities(x)), rows, -1e300)
-        falling = np.sign(np.diff(log_like))
-        if (np.diff(falling[falling != 0]) > 0).any():
+        has_fallen = np.logical_or.accumulate(log_like[1:] < log_like[:-1])
+        if (has_fallen & (log_like[1:] > log_like[:-1])).any():
             return None
         log_density = log_prior + log_like
         # The peak of a sharp likelihood lies within one point of the highest one.
-        high = np.flatnonzero(log_density >= log_density.max() - _DEPTH)
-        if log_density.max() < -1e299 or (x is prior.knots and log_density.argmax() in (0, len(x) - 1)):
+        top = log_density[peak := log_density.argmax()]
+        high = np.flatnonzero(log_density >= top - _DEPTH)
+        if top < -1e299 or (x is prior.knots and peak in (0, len(x) - 1)):
             return None
         if len(high) >= _LEAST_RESOLVED:
             break
         x = np.linspace(x[max(high[0] - 1, 0)], x[min(high[-1] + 1, len(x) - 1)], len(_SCORES))
     else:
         return None
-    density = np.exp(log_density - log_density.max())
+    density = np.exp(log_density - top)
     masses = (density[1:] + density[:-1]) * np.diff(x)
     masses /= masses.sum()
     scores = normal_score_of_tails(np.cumsum(masses)[:-1], np.cumsum(masses[::-1])[::-1][1:])

@@ -110,11 +110,11 @@ def _advance(
     """
     size = points.shape[1]
     for k in range(len(active)):
-        s, here, slope = active[k], quadratics[k], factor[size]
+        s, here, slope = np.uint64(active[k]), quadratics[k], factor[size]
         cost = here[size, size]
         for i in range(size):
-            cost += TETHER * (points[s, i] - anchors[s, i]) ** 2
-            slope[i] = here[size, i] + TETHER * (points[s, i] - anchors[s, i])
+            stretch = points[s, i] - anchors[s, i]
+            cost, slope[i] = cost + TETHER * stretch * stretch, here[size, i] + TETHER * stretch
         cost = cost if log_density[k] > -np.inf else np.inf
         was_uphill, is_better = last_step[s, 0] > 0, cost < best_costs[s]
         is_uphill = not is_better and not was_uphill and cost < np.inf
@@ -137,19 +137,19 @@ def _advance(
             stiffness[s, i] = factor[i, i]
             factor[i, i] = factor[i, i] * (1 + 1e-12) + TETHER + damping[s] * drag[s, i]
 
-        # Cholesky's method, in which the slope as a last row comes out divided by the factor.
+        # Cholesky's method, with the diagonal inverted. The slope as a last row comes out divided by the factor.
         promise, length = 0.0, 0.0
         for i in range(size + 1):
             for j in range(i + 1 if i < size else size):
                 total = factor[i, j]
                 for m in range(j):
                     total -= factor[i, m] * factor[j, m]
-                factor[i, j] = np.sqrt(total) if i == j else total / factor[j, j]
+                factor[i, j] = 1 / np.sqrt(total) if i == j else total * factor[j, j]
         for i in range(size - 1, -1, -1):
-            promise += slope[i] ** 2
-            for m in range(i + 1, size):
+            promise += slope[i] * slope[i]
+            for m in range(np.uint64(i + 1), np.uint64(size)):
                 slope[i] -= factor[m, i] * slope[m]
-            slope[i] /= factor[i, i]
+            slope[i] *= factor[i, i]
             points[s, i] -= slope[i]
-            length += slope[i] ** 2
+            length += slope[i] * slope[i]
         promises[s], last_step[s, 0], last_step[s, 1] = promise, is_uphill, promise / length

@@ -73,7 +73,7 @@ class Waves:
         is_doubtful = wave.doubtful_chance > 0 and _is_doubtful(firm, peaks.leader, wave.doubtful_chance)
         self._guides = [density, firm, density] if is_doubtful else [firm]  # each leads a late wave
         # After Good and Turing: the more that has been seen only once, the more is still unseen.
-        self.is_intricate = bool(peaks.solitude @ peaks.by_mass().weights > wave.most_unseen)
+        self.is_intricate = wave.most_unseen < 1 and bool(peaks.solitude @ peaks.by_mass().weights > wave.most_unseen)
         if self.is_intricate or is_doubtful:
             self.count *= wave.growth
             starts = best_starts(density, scatter, wave.growth * self._tries, self.count, rng)
