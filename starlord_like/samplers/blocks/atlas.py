@@ -31,7 +31,9 @@ class Atlas:
             found = refined(blocks, tree, _BySpread(tree.scales(PRIOR_POWER)), lambda *_: False, count)
             tree = Tree(*map(np.ascontiguousarray, found.tree)) if found else tree
         self.tree = tree
-        self.leaves = tree.taken(tree.possible_leaves())
+        # In order of place, so that taking them at even steps gives every region its share.
+        leaves = tree.possible_leaves()
+        self.leaves = tree.taken(leaves[np.lexsort(tree.low[::-1, leaves])])
         self.block_count = self.leaves.low.shape[1]
         self.scales = tree.scales(PRIOR_POWER)
         self.spans = Spans.of(self.leaves, self.scales, np.float32)  # precise enough for blocks as large as these

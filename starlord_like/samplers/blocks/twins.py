@@ -22,7 +22,7 @@ def twin_starts(
     anchors = Anchors(blocks, blocks.from_density(peaks), 1 + (count > MANY), atlas.scales)
     hopeful, spans = np.arange(atlas.block_count), atlas.spans
     if count <= MANY:
-        spans = spans.taken(hopeful := anchors.hopeful(spans, HOPEFUL * count))
+        spans = spans.taken(hopeful := np.sort(anchors.hopeful(spans, HOPEFUL * count)))
     appraisal = anchors.appraised(spans)
     # Each block gets its share. The likeliest alone might all lie around one peak.
     shares = np.fmax(normalised(PROMISE_POWER / 2 * (appraisal.most + appraisal.likely)), 0)
