@@ -42,6 +42,8 @@ SIMPLE = Manner(  # where the first scouts covered the posterior
     scout_share=0.12,
     scouts=0.5,
 )
+# Where nuisances are integrated out few scouts went. If their first rounds fall short, they may have missed a branch.
+WARY = SIMPLE._replace(rounds_per_stage=2, most_stages=16)
 INTRICATE = Manner(
     round_size=1600,
     rounds_per_stage=3,
@@ -95,7 +97,8 @@ class Adaptation:
         self, density: Density, found: Survey, cover: Cover | None, breadth: float, rng: np.random.Generator
     ) -> None:
         self._density, self._cover, self._rng = density, cover, rng
-        self.manner = SPARING if has_dear_points(density) else INTRICATE if found.is_intricate else SIMPLE
+        usual = WARY if density.is_noisy else SIMPLE
+        self.manner = SPARING if has_dear_points(density) else INTRICATE if found.is_intricate else usual
         self._bulk = max(1, density.size / MORE_POINTS_FROM) ** 3
         self._variety = min(1, FEWER_COMPONENTS_FROM / density.size) ** 2
         scale = self._bulk * min(breadth, 1) ** 0.5
