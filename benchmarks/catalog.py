@@ -20,7 +20,9 @@ from common import COMMAND, HD_209458, ROOT, data_table, run_measured, timed
 import starlord_like as sl
 
 ROWS = 600
-TURN = 0.5  # seconds. The other version gets longer ones, so that all end at about the same time.
+TURN = (
+    3  # seconds; shorter ones would shrink the chunks of rows. The other version gets more, so that all end together.
+)
 
 
 def rates():
@@ -67,6 +69,7 @@ def sweetcat(other=None):
 
 def in_turns(starts, turns):
     """The seconds that each process runs for. They take turns, since a shared machine's speed changes by the minute."""
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})  # and its cores differ
     processes, seconds = {}, dict.fromkeys(starts, 0.0)
     while waiting := [title for title in starts if title not in processes or processes[title].returncode is None]:
         for title in waiting:
