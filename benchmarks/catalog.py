@@ -52,7 +52,10 @@ def sweetcat(other=None):
     kinds = {"other": (other, [])} if other else {}
     kinds |= {"default": (ROOT, []), "raw": (ROOT, ["--raw-models"])}
     with tempfile.TemporaryDirectory() as name:
-        for rows in (table[:5], table[::4]):  # the first run compiles
+        for rows in (
+            table[:5],
+            table.drop(table.index[1::4]),
+        ):  # the first compiles; a quarter served in tuning
             rows.to_csv(Path(name, "rows.csv"), index=False)
             starts = {}
             for title, (folder, options) in kinds.items():

@@ -11,8 +11,10 @@ import pandas as pd
 import pytest
 from astropy.table import Table
 from distributed import Client, LocalCluster
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import starlord_like as sl
+from starlord_like.catalog.results import Result
 
 ROWS = 120
 OPTIONS = {"model": "model.toml", "seed": 1, "ess": 100}
@@ -155,3 +157,18 @@ def test_a_logarithm_has_a_logarithmic_unit(examples):
     results = sl.fit_catalog("stars.csv", "out.ecsv", seed=1, workers=1)
     ages = Table.read("out.ecsv")["log_age_p50"].quantity.physical.to_value("Gyr")
     assert ages == pytest.approx(results["age_p50"].to_numpy(), rel=1e-3)
+
+
+@pytest.mark.parametrize("count", [1, 2, 7, 101, 4000])
+def test_a_row_has_the_percentiles_of_numpy(count):
+    draws = np.random.default_rng(count).integers(count, size=(2, 1, count)) / 7
+    found = Result.of(sl.Posterior(dict(zip("ab", draws, strict=True)), {}, ["a"])).numbers
+    expected = np.percentile(draws, [16, 50, 84], axis=(1, 2)).ravel()
+    assert [found[f"{name}_p{level}"] for level in (16, 50, 84) for name in "ab"] == pytest.approx(expected, rel=1e-14)
+
+
+def test_rows_in_step_leave_the_blas_threads_as_they_were(serial):
+    with threadpool_limits(2, "blas"):
+        before = threadpool_info()
+        sl.fit_catalog("rows.csv", workers=1, **OPTIONS)
+        assert threadpool_info() == before

@@ -153,3 +153,12 @@ def test_bounds_hold_for_any_expression(expression):
 def test_that_fails_on_a_wrong_rule(monkeypatch):
     monkeypatch.setitem(bounds._RULES, np.sin, lambda x: bounds._hull(np.sin(x.low), np.sin(x.high)))
     assert escapes("sin(p.x)")[0] > 0
+
+
+def test_a_program_within_a_program_has_memory_of_its_own():
+    inner, node = target_of("p.x * 3 + p.y")
+    model = sl.Model().prior("x", 0, 1).prior("y", 0, 1)
+    model.function("nested", lambda x: inner.fused(node)(np.array([-x, x]))[0], "p.x")
+    outer = model.var("it", "v.nested + p.x * p.y").output("it").compile()
+    x, y = POINTS
+    np.testing.assert_allclose(outer.fused(outer.outputs["it"])(POINTS)[0], x * y - 2 * x, atol=1e-14)

@@ -68,3 +68,12 @@ def test_data_may_have_a_value_per_row():
     misses = graph.call(np.subtract, graph.call(np.log2, graph.leaf(Data("y"))), graph.leaf(Parameter("x")))
     total = graph.call(lambda values: np.square(values).sum(axis=0), misses)
     assert Program([total], ["x"], Known({"y": rows}))(np.array([[0.0, 1.0]])).tolist() == [[5, 2]]
+
+
+def test_objects_share_only_what_follows_from_equal_priors():
+    cache, points = binding.TargetCache(), np.array([[0.3, 1.2]])
+    for mean, width, measured in [(0.0, 1.0, 1.0), (0.0, 1.0, 2.0), (0.0, 3.0, 2.0), (0.0, 1.0, -1.0)]:
+        target = cache.bind(sl.Model().prior("x", mean, width).observe("2 * p.x", measured, 0.5))
+        found = target.fused(target.log_prior_node, target.log_like_node)(points)
+        expected = stats.norm(mean, width).logpdf(points[0]), stats.norm(measured, 0.5).logpdf(2 * points[0])
+        np.testing.assert_allclose(found, expected)

@@ -5,6 +5,8 @@ import pytest
 from scipy import special
 
 import starlord_like as sl
+from starlord_like.coordinates.latent import LatentSpace
+from starlord_like.samplers.blocks.atlas import atlas_of
 
 BANDS = dict.fromkeys(["Gaia_BP_EDR3", "Gaia_G_EDR3", "Gaia_RP_EDR3"], 0.003)
 BANDS |= dict.fromkeys(["TWOMASS_J", "TWOMASS_H", "TWOMASS_Ks", "WISE_W1", "WISE_W2"], 0.022)
@@ -69,3 +71,14 @@ def test_a_bright_star_without_a_parallax_may_be_on_a_blue_loop():
     assert share > 0.3
     found = [np.mean(sl.fit_star(seen, seed=seed, **options)["mass"] > 3) for seed in SEEDS[:8]]
     assert found == pytest.approx([share] * len(found), abs=0.05)
+
+
+def test_every_stage_of_evolution_gets_its_share_of_the_starts():
+    """Left to chance, their number would vary as a Poisson count does, and a thin branch would often get none."""
+    seen = {"Gaia_BP_EDR3": (5.444, 0.03), "Gaia_RP_EDR3": (4.951, 0.03), "TWOMASS_Ks": (4.506, 0.03)}
+    target = sl.star_model(seen, raw_models=True).compile()
+    space, rng = LatentSpace(target), np.random.default_rng(0)
+    blocks = space.blocks()
+    starts = (atlas_of(blocks).scatter(blocks, 100, rng) for _ in range(200))
+    burning = [np.sum(space.to_parameters(z)[target.parameters.index("eep")] > 631) for z in starts]
+    assert np.var(burning) < 0.15 * np.mean(burning)
