@@ -252,6 +252,8 @@ def _checked_axis(name: str, nodes: ArrayLike) -> Array:
         raise InputError(f"input {name} must hold numbers: {error}") from error
     if axis.ndim != 1 or not len(axis) or not np.isfinite(axis).all():
         raise InputError(f"input {name} must be a 1-D array of finite numbers, with at least one node.")
+    if float(axis.max()) - float(axis.min()) == np.inf:
+        raise InputError(f"input {name} spans more than a number can hold. Give it in a larger unit.")
     steps = np.diff(axis)
     if not ((steps > 0).all() or (steps < 0).all()):
         raise InputError(f"the nodes of input {name} must be in order and distinct. Sort them, with the outputs.")

@@ -61,6 +61,7 @@ def test_only_the_outputs_used_are_read():
         ({"x": [0, 1]}, {"x": [1, 2]}, "used twice"),
         ({"log g": [0, 1]}, {"A": [1, 2]}, "log_g"),
         ({"x": [0, np.nan]}, {"A": [1, 2]}, "finite"),
+        ({"x": [-1e308, 1e308]}, {"A": [1, 2]}, "larger unit"),
     ],
 )
 def test_bad_grids(inputs, outputs, message):
