@@ -26,6 +26,7 @@ def find_peaks(draws: dict[str, Array], ess: float) -> Split | None:
     count = ordered.shape[1]
     low, high = ordered[:, count // 100, None], ordered[:, -1 - count // 100, None]
     edges = low + (high - low) * _EDGES
+    edges[:, -1:] = np.nextafter(high, np.inf)  # so that a spike of equal draws at the top counts
     below = np.array([row.searchsorted(places) for row, places in zip(ordered, edges, strict=True)]) / count
     shares = np.zeros((len(edges), _BINS + 2))
     shares[:, 1:-1] = below[:, 1:] - below[:, :-1]

@@ -6,6 +6,7 @@ import pytest
 from support import codes
 
 import starlord_like as sl
+from starlord_like.checks.peaks import find_peaks
 from starlord_like.fitting import calibration
 
 LINE = sl.Grid({"x": [0, 10], "y": [0, 1]}, {"A": [[0, 0], [10, 10]]})
@@ -98,3 +99,12 @@ def test_calibration_fails_when_the_errors_are_understated(monkeypatch):
         calibration, "_simulated", lambda *given: simulated(*given) + given[-1].normal(0, 1, given[-2].shape[1])
     )
     assert sl.calibrate(skewed(), 60, seed=1, ess=300).failures()
+
+
+@pytest.mark.parametrize("side", [-1, 1])
+def test_a_spike_of_equal_draws_is_a_peak_at_either_end(side):
+    rng = np.random.default_rng(0)
+    for place in rng.uniform(0, 1, 20):
+        is_spike = rng.random(4000) < 0.3
+        split = find_peaks({"x": np.where(is_spike, place, rng.normal(place - 1.3 * side, 0.1, 4000))}, 4000)
+        assert np.array_equal(split.membership == (side > 0), is_spike)
