@@ -14,7 +14,6 @@ from starlord_like.fitting.fitter import Fitter
 from starlord_like.fitting.settings import Settings
 from starlord_like.posterior.posterior import Posterior
 from starlord_like.stages import in_step
-from starlord_like.threads import one_blas_thread
 
 IN_STEP = 16  # rows
 
@@ -27,9 +26,7 @@ class Job:
     summarise: Callable[[Posterior], Result] = Result.of
 
     def fit_rows(self, rows: Sequence[Row]) -> list[Result]:
-        # Each fit sets this limit too. But those in step overlap, and the last to end would leave it set.
-        with one_blas_thread():
-            return [result for some in batched(rows, IN_STEP, strict=False) for result in in_step(self._result, some)]
+        return [result for some in batched(rows, IN_STEP, strict=False) for result in in_step(self._result, some)]
 
     def _result(self, row: Row) -> Result:
         if row.fault:

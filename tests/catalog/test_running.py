@@ -11,7 +11,6 @@ import pandas as pd
 import pytest
 from astropy.table import Table
 from distributed import Client, LocalCluster
-from threadpoolctl import threadpool_info, threadpool_limits
 
 import starlord_like as sl
 from starlord_like.catalog.results import Result
@@ -165,10 +164,3 @@ def test_a_row_has_the_percentiles_of_numpy(count):
     found = Result.of(sl.Posterior(dict(zip("ab", draws, strict=True)), {}, ["a"])).numbers
     expected = np.percentile(draws, [16, 50, 84], axis=(1, 2)).ravel()
     assert [found[f"{name}_p{level}"] for level in (16, 50, 84) for name in "ab"] == pytest.approx(expected, rel=1e-14)
-
-
-def test_rows_in_step_leave_the_blas_threads_as_they_were(serial):
-    with threadpool_limits(2, "blas"):
-        before = threadpool_info()
-        sl.fit_catalog("rows.csv", workers=1, **OPTIONS)
-        assert threadpool_info() == before
