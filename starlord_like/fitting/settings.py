@@ -60,7 +60,7 @@ class Settings:
     workers: int | None = None
     scheduler: Any = None
     is_brief: bool = False  # for a posterior that no user will hold: it gets no densities, and no record of its model
-    is_judged: bool = True  # unless only its draws and evidence are wanted
+    is_judged: bool = True  # else only bad nodes are looked for, since just the draws and evidence are wanted
 
 
 def choose_settings(

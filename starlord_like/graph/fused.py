@@ -92,7 +92,7 @@ class FusedProgram:
             for step in self._steps:
                 step(board, count)
             results[:, start : start + count] = board[places, :count]
-        if len(memory) == _SPARE_SIZE:
+        if len(memory) == _SPARE_SIZE:  # and not more, as only a huge graph needs
             _SPARE.append(memory)
         return results
 

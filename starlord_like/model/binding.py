@@ -109,9 +109,10 @@ def _shape(form: Declarations) -> Hashable:
 def _common_values(target: Target, data: Mapping[str, float]) -> dict[Node, Values]:
     """Those that earlier objects with the same priors have worked out."""
     kept: dict[Hashable, dict[Node, Values]] = target.graph.once(PriorNumber, dict)
-    if len(kept) > MOST_PRIORS:
+    numbers = tuple(x.hex() for name, x in data.items() if name.startswith(_PRIOR))
+    if numbers not in kept and len(kept) >= MOST_PRIORS:
         kept.clear()
-    return kept.setdefault(tuple(x.hex() for name, x in data.items() if name.startswith(_PRIOR)), {})
+    return kept.setdefault(numbers, {})
 
 
 def _bound(target: Target, model: Declarations, data: Mapping[str, float]) -> BoundTarget:

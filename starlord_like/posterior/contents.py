@@ -154,7 +154,7 @@ def _statistics(draws: Array, systematic: float | None) -> dict[str, float]:
 
 
 def intervals(posterior: PosteriorContents) -> dict[str, dict[str, float]]:
-    """Of its summary, p16, p50, p84 and err_total. A catalogue's rows need no more, which spares sorting the draws."""
+    """Of its summary, at least p16, p50, p84 and err_total. A catalogue needs no more, which spares a sort."""
     table = np.array([posterior[name] for name in posterior])
     if not np.isfinite(table).all():
         return posterior.summary()
@@ -162,7 +162,8 @@ def intervals(posterior: PosteriorContents) -> dict[str, dict[str, float]]:
     for name in ("p16", "p50", "p84"):  # NumPy vectorises the search for one place, but not for several
         position = PERCENTILES[name] / 100 * (table.shape[1] - 1)
         table[:, start:].partition(math.floor(position) - start)
-        below, above = table[:, start := math.floor(position)], table[:, math.ceil(position) :].min(axis=1)
+        start = math.floor(position)
+        below, above = table[:, start], table[:, math.ceil(position) :].min(axis=1)
         found[name] = (below + (above - below) * (position % 1)).tolist()
     each = {name: {key: column[i] for key, column in found.items()} for i, name in enumerate(posterior)}
     return {name: own | _total_error(own, posterior.systematics.get(name)) for name, own in each.items()}

@@ -18,7 +18,7 @@ LEAST_MASS = 1e-4  # a component that covers less is dropped
 EASY_SIZE = 6  # in more dimensions a shape needs more points, and the inertia grows as the square
 EVENNESS = 0.85  # the power on the weights while points are shared out; below 1, small components keep theirs
 INERTIA = 10.0  # how many points a component's present shape counts for
-_OVER_ALL = 1.15  # keeps the need finite where one component is alone
+_OVER_ALL = 1.15  # so that share / (this - share) is about -log(1 - share), but finite where a component is alone
 _TINY = 1e-300
 
 
