@@ -9,6 +9,7 @@ from typing import Any
 import numba
 import numpy as np
 from numba.extending import intrinsic, register_jitable
+from numpy.polynomial import Chebyshev, Polynomial
 
 from starlord_like.arrays import Array
 from starlord_like.compiling import compiled, on_stack
@@ -48,10 +49,18 @@ index = np.uint64  # which spares numba a check for negative indices
 _LN2_HIGH = float(np.float32(math.log(2)))  # short enough for whole multiples of it to be exact
 _LN2_LOW = -1.904654299957768e-09  # ln 2 less that
 _ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest whole number in the lowest bits
-_EXP_SERIES = tuple(1 / math.factorial(n) for n in range(13, 1, -1))  # of (exp(x) - 1 - x) / x²
-_LOG_SERIES = tuple(2 / n for n in range(19, 0, -2))  # of log((1 + r) / (1 - r)) / r, in r²
-_LONG_LOG_SERIES = tuple(2 / n for n in range(31, 0, -2))
 _ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
+
+
+def _economised(taylor: list[float], low: float, high: float, count: int) -> tuple[float, ...]:
+    """So many coefficients, the highest first, that do as well between these ends as the whole series."""
+    series = Polynomial(taylor).convert([low, high], Chebyshev).truncate(count)
+    return tuple(series.convert(kind=Polynomial).coef[::-1].tolist())
+
+
+_EXP_SERIES = _economised([1 / math.factorial(n) for n in range(2, 15)], -0.35, 0.35, 10)  # (exp(x) - 1 - x) / x²
+_LOG_SERIES = _economised([2 / n for n in range(1, 23, 2)], 0, 0.03, 8)  # log((1 + r) / (1 - r)) / r, in r²
+_LONG_LOG_SERIES = _economised([2 / n for n in range(1, 35, 2)], 0, 1 / 9, 10)
 
 
 @intrinsic
