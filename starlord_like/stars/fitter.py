@@ -1,7 +1,7 @@
 """The stellar `Fitter`: a model for each model set, and what is said of a star besides its draws."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -33,7 +33,7 @@ from starlord_like.stars.bands import surveys_of
 from starlord_like.stars.dust import MAPS, with_dust
 from starlord_like.stars.model import build_model
 from starlord_like.stars.names import is_band
-from starlord_like.stars.observations import Observation, as_given, in_words, read_key, read_observations
+from starlord_like.stars.observations import Key, Observation, as_given, in_words, read_key, read_observations
 from starlord_like.stars.plausibility import with_stellar_flags, without_idle_peaks
 from starlord_like.stars.priors import is_known_to_be_young
 from starlord_like.stars.quantities import quantity_of
@@ -175,8 +175,7 @@ class StarFitter(Fitter):
         keys = {name: read_key(name, self.setup.more_bands) for name in given}
         keys = {name: key for name, key in keys.items() if key.label not in gone}
         measured, kept = {key.label for key in keys.values()}, {name: given[name] for name in keys}
-        findings, notes, figures = list(posterior.findings), list(posterior.notes), dict[str, float | None]()
-        flags = list(posterior.flags)
+        findings, flags, figures = list(posterior.findings), list(posterior.flags), dict[str, float | None]()
         if self.setup.calibrated:
             alternatives = self._alternatives(posterior, observations, kept, settings)
             figures |= alternatives.chances
@@ -191,7 +190,15 @@ class StarFitter(Fitter):
             alone = None if any(key.star > 1 for key in keys.values()) else kept
             figures["log_bayes_factor_vs_single"], finding = self._against_single(posterior, alone, settings)
             findings.append(finding)
-        bands = [key.label for key in keys.values() if is_band(key.quantity)]
+        systematics = dict.fromkeys(filter(quantity_of, posterior), 0.0)  # so that each has its err_total
+        posterior = replace(posterior, systematics=systematics, flags=flags, findings=findings, figures=figures)
+        if settings.is_brief:
+            return posterior
+        return replace(self._with_sources(posterior, keys.values()), measurements=in_words(observations))
+
+    def _with_sources(self, posterior: Posterior, keys: Collection[Key]) -> Posterior:
+        measured, notes = {key.label for key in keys}, list(posterior.notes)
+        bands = [key.label for key in keys if is_band(key.quantity)]
         if self.setup.more_bands and (bundled := [band for band in bands if band not in self.setup.more_bands]):
             notes.append(f"The bundled corrections serve {listing(bundled)}, which yours lack.")
         cited = {
@@ -202,16 +209,8 @@ class StarFitter(Fitter):
             "Huber2011": bool({"numax", "dnu"} & measured),
             "White2011": "dnu" in measured,
         }
-        return replace(
-            posterior,
-            systematics=dict.fromkeys(filter(quantity_of, posterior), 0.0),  # so that each has its err_total
-            flags=flags,
-            measurements=in_words(observations),
-            findings=findings,
-            notes=notes,
-            figures=figures,
-            citations=[*references(*(key for key, is_used in cited.items() if is_used)), *surveys_of(bands)],
-        )
+        citations = [*references(*(key for key, is_used in cited.items() if is_used)), *surveys_of(bands)]
+        return replace(posterior, notes=notes, citations=citations)
 
     def _alternatives(
         self, posterior: Posterior, observations: Sequence[Observation], kept: Measurements, settings: Settings
