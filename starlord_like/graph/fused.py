@@ -7,7 +7,7 @@ import weakref
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -20,11 +20,11 @@ from starlord_like.graph.tape import CODES, Tape, as_instructions, assembled
 from starlord_like.graph.tape_kernel import CHUNK, VECTOR, run_tape
 from starlord_like.grid.grid import Grid
 
-_BOARD_SIZE = 1 << 16  # values, so that the board stays in cache
+_BOARD_SIZE = 100_000  # values, so that the board stays in cache
 _MOST_BLOCK = 16 * CHUNK
 # All programs take turns on the same memory, which is then still in cache.
 _SPARE: list[Array] = []
-_SPARE_SIZE = 4 * _BOARD_SIZE
+_SPARE_SIZE = 3 * _BOARD_SIZE
 
 type Step = Callable[[Array, int], None]  # of the board, and the number of points on it
 
@@ -59,17 +59,22 @@ class FusedProgram:
         self._results, first_register = plan.results, _first_register(plan.rows)
         self._height = first_register + max((x.registers for x in plan.steps if isinstance(x, Tape)), default=0)
         self._block = min(max(_BOARD_SIZE // first_register // CHUNK, 1) * CHUNK, _MOST_BLOCK)
-        self._plan, self._numbers = plan, (numbers := _numbers(plan, known))
-        objects: dict[Node, Values] = {}
-        self._steps: list[Step] = []
+        self._plan, self._known, self._numbers = plan, known, _numbers(plan, known)
+
+    @cached_property
+    def _steps(self) -> list[Step]:
+        """Some programs are made only for their `identity`."""
+        plan, first_register, objects = self._plan, _first_register(self._plan.rows), dict[Node, Values]()
+        steps: list[Step] = []
         for step in plan.steps:
             if isinstance(step, Tape):
-                self._steps.append(partial(run_tape, step.instructions, numbers, first_register))
+                steps.append(partial(run_tape, step.instructions, self._numbers, first_register))
             elif isinstance(step, _Site):
                 read = step.grid.lookup if step.targets.ndim == 1 else step.grid.ranges
-                self._steps.append(read(step.outputs, step.slopes_along).between(step.sources, step.targets))
+                steps.append(read(step.outputs, step.slopes_along).between(step.sources, step.targets))
             else:
-                self._steps.append(partial(_call, step, plan.rows, known, objects))
+                steps.append(partial(_call, step, plan.rows, self._known, objects))
+        return steps
 
     @property
     def identity(self) -> Hashable:
