@@ -17,7 +17,7 @@ from starlord_like.catalog.plan import Row
 from starlord_like.catalog.results import Result
 from starlord_like.errors import FitError
 
-CHUNK_SECONDS = 0.3
+CHUNK_SECONDS = 0.5
 MOST_CHUNK = 200
 MOST_CRASHES = 2  # with the row on its own, before it is blamed
 _IDLE_SECONDS = 20  # after which a worker exits, so that none outlives a killed run for long

@@ -33,9 +33,11 @@ def fit_target(target: BoundTarget, settings: Settings, progress: Progress = no_
         grids = grids_used(target)
     if target.model.interpolation == "smooth":
         return _smooth_posterior(target, smooth_fit(target, settings, progress), settings, grids)
+    next_stage()
     sample, points = sample_target(target, settings, progress)
     next_stage()
     posterior = posterior_of(target, target, sample, points, settings, grids)
+    next_stage()
     # No curve mends a bad node.
     if target.model.interpolation == "linear" or any(flag.code == "coarse_grid" for flag in posterior.flags):
         return posterior

@@ -47,9 +47,9 @@ def explore(density: Density, rng: np.random.Generator, ess: int, progress: Prog
     search = partial(survey, density, known.scatter, known.twins, breadth, rng)
     found = known.found.joined(search()) if known.found else search()
     next_stage()
-    result, source = _adapted(
-        density, Adaptation(density, found, known.cover, breadth, rng), search, breadth, ess, rng, progress
-    )
+    adaptation = Adaptation(density, found, known.cover, breadth, rng)
+    next_stage()
+    result, source = _adapted(density, adaptation, search, breadth, ess, rng, progress)
     result.diagnostics.update(known.reach or {"least_basin": found.least_basin})
     return replace(result, problems=(*found.problems, *result.problems)), source
 

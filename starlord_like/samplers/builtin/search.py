@@ -16,6 +16,7 @@ from starlord_like.samplers.builtin.starts import (
     over_prior,
 )
 from starlord_like.samplers.builtin.waves import INTEGRATED, OVER_GRID, OVER_PRIOR, SPARING, Twins, Wave, Waves
+from starlord_like.stages import next_stage
 
 FEWER_SCOUTS_FROM = 10  # dimensions, since a step costs more in each
 # Without residuals nothing is known of the shape, so up to this many times more go, within a cost of size² each.
@@ -51,6 +52,7 @@ def survey(
     """`over_grid` and `twins` give starts that follow what is known of a grid. `breadth` scales the whole search."""
     size, wave = density.size, _first_wave(density, breadth, is_over_grid=over_grid is not None)
     waves = Waves(density, over_grid or partial(over_prior, size), wave, rng)
+    next_stage()
     waves.send_late(twins, breadth)
     peaks, count = waves.peaks, waves.count
     each = INTRICATE_COMPONENTS if waves.is_intricate else wave.components
