@@ -46,7 +46,10 @@ def rates():
 
 
 def sweetcat(other=None):
-    """Whole `catalog` commands on one worker. The other version, a checkout, is the baseline."""
+    """Whole `catalog` commands on one worker. The other version, a checkout, is the baseline.
+
+    After a fresh install run it twice, since a few of the rows compile kernels for their number of parameters.
+    """
     table = data_table("sweetcat_hosts")
     table = table.drop(columns=table.filter(like="ref_").columns)
     kinds = {"other": (other, [])} if other else {}
