@@ -99,6 +99,7 @@ class Adaptation:
         self._density, self._cover, self._rng = density, cover, rng
         usual = WARY if density.is_noisy else SIMPLE
         self.manner = SPARING if has_dear_points(density) else INTRICATE if found.is_intricate else usual
+        self.is_wary = self.manner is WARY  # until more scouts have gone
         self._bulk = max(1, density.size / MORE_POINTS_FROM) ** 3
         self._variety = min(1, FEWER_COMPONENTS_FROM / density.size) ** 2
         scale = self._bulk * min(breadth, 1) ** 0.5
@@ -153,10 +154,11 @@ class Adaptation:
             return count, proposal
         return count + self._cover.draws, blended([(count, proposal), (self._cover.draws, self._cover)])
 
-    def draw_round(self, number: int, search: Callable[[], Survey]) -> None:
+    def draw_round(self, search: Callable[[], Survey] | None) -> None:
+        """With a `search`, a new stage begins."""
         proposal = self._safe(ROUND_EVENNESS)
-        if number % self.manner.rounds_per_stage == 0:
-            self.effort = min(GROWTH * self.effort, MOST_EFFORT)
+        if search:
+            self.effort, self.is_wary = min(GROWTH * self.effort, MOST_EFFORT), False
             self._scouts = Proposal.joined([(1, self._scouts.some(len(proposal), self._rng)), (1, search().proposal)])
             proposal = Proposal.joined([(1 - NEW_SCOUT_SHARE, proposal), (NEW_SCOUT_SHARE, self._scouts)])
         self.learn_from([Batch.drawn(self._round, proposal, self._density, self._rng)])

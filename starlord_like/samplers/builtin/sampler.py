@@ -26,6 +26,7 @@ LEAST_BREADTH, MOST_BREADTH = 0.25, 25  # of the search, which grows with the ES
 COVER_SURPLUS = 1.5  # on the ESS, since draws from a cover cost little next to its blocks
 # Points in a final pass for each effective draw: past the first, adapting further is cheaper than drawing more.
 WORTH_POINTS, MOST_POINTS = 14, 150
+WARY_POINTS = 8  # in place of the first, after few scouts: such heavy weights may be the edge of a branch they missed
 HOPELESS_SHARE = 0.25  # of the rounds, for a model that cannot match its data. No more would make it worth quoting.
 # Where a cover is to serve alone: its looseness, and the share of the scouts' mass that it lacks.
 MOST_LOOSENESS, MOST_UNCOVERED = 1500, 0.005
@@ -120,7 +121,8 @@ def _adapted(
         is_last = rounds == most_rounds or (rounds >= HOPELESS_SHARE * most_rounds and adaptation.is_hopeless())
         if is_tried := is_last or adaptation.is_ready():
             count, proposal = adaptation.covered(first := first_count(density, ess), adaptation.final_proposal())
-            points = (MOST_POINTS if is_last else WORTH_POINTS * adaptation.effort) * count / first
+            worth = (WARY_POINTS if adaptation.is_wary else WORTH_POINTS) * adaptation.effort
+            points = (MOST_POINTS if is_last else worth) * count / first
             batches, result = verify(density, proposal, count, ess, points, rng)
             if is_last and density.is_noisy and (not result or result.problems) and not adaptation.is_hopeless():
                 raise TooNoisyError
@@ -128,8 +130,9 @@ def _adapted(
                 result.diagnostics["rounds"] = rounds
                 return result, proposal
             adaptation.learn_from(batches)
-        if not is_tried or rounds % stage == 0:
+        is_stage_over = rounds % stage == 0 or (is_tried and adaptation.is_wary)
+        if not is_tried or is_stage_over:
             if density.is_noisy and rounds > 1 and adaptation.is_held_back_by_noise():
                 raise TooNoisyError
-            adaptation.draw_round(rounds, search)
+            adaptation.draw_round(search if is_stage_over else None)
     raise FitError("the posterior fills too small a region to be sampled. Check for a constraint that is too tight.")
