@@ -20,9 +20,8 @@ from common import COMMAND, HD_209458, ROOT, data_table, run_measured, timed
 import starlord_like as sl
 
 ROWS = 600
-TURN = (
-    3  # seconds; shorter ones would shrink the chunks of rows. The other version gets more, so that all end together.
-)
+# Seconds; shorter ones would shrink the chunks of rows. The other version gets more, so that all end together.
+TURN = 3
 
 
 def rates():
@@ -55,10 +54,8 @@ def sweetcat(other=None):
     kinds = {"other": (other, [])} if other else {}
     kinds |= {"default": (ROOT, []), "raw": (ROOT, ["--raw-models"])}
     with tempfile.TemporaryDirectory() as name:
-        for rows in (
-            table[:5],
-            table.drop(table.index[1::4]),
-        ):  # the first compiles; a quarter served in tuning
+        # The first run compiles. The second leaves out the quarter that served in tuning.
+        for rows in (table[:5], table.drop(table.index[1::4])):
             rows.to_csv(Path(name, "rows.csv"), index=False)
             starts = {}
             for title, (folder, options) in kinds.items():
